@@ -1,0 +1,3 @@
+from gramwalk.cli.main import main
+
+main()

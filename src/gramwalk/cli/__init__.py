@@ -1,0 +1,1 @@
+"""The commands: parse, call, print. They import the engine only when they run, so that `--help` is quick."""

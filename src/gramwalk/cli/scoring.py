@@ -1,0 +1,79 @@
+"""Commands that put questions to a model."""
+
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+import gramwalk
+from gramwalk.cli import console, options
+
+
+@click.command()
+@options.model
+@click.argument("text", nargs=-1, required=True, type=options.FILE)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@options.encoding
+@options.threads
+def evaluate(model_path: Path, text: tuple[Path, ...], as_json: bool, encoding: str, threads: int | None) -> None:
+    """Measure perplexity on held-out text files or folders."""
+    with console.progress_bar():
+        result = gramwalk.load(model_path).evaluate(text, encoding=encoding, threads=threads)
+    rows = {
+        "perplexity": f"{result.perplexity:,.2f}",
+        "on known words": f"{result.perplexity_known:,.2f}",
+        "unknown words": f"{result.unknown:,} of {result.words:,} ({result.unknown_share:.1%})",
+        "tokens": f"{result.tokens:,}",
+        "sentences": f"{result.sentences:,}",
+        "log10": f"{result.log10:,.4f}",
+    }
+    console.write_lines([json.dumps(asdict(result))] if as_json else console.table(rows))
+
+
+@click.command()
+@options.model
+@click.argument("text", nargs=-1, type=options.FILE)
+@click.option("--explain", is_flag=True, help="Add a field for each token: [order matched, ? if unknown] word log10.")
+@options.encoding
+@options.threads
+def score(model_path: Path, text: tuple[Path, ...], explain: bool, encoding: str, threads: int | None) -> None:
+    """Score each line of text files, or of standard input.
+
+    Prints a line for each, with tabs between its log10 probability, perplexity, tokens and unknown words.
+    """
+    from gramwalk.text.reading import files_in, read_lines
+
+    model = gramwalk.load(model_path)
+    with console.progress_bar(wanted=not sys.stdout.isatty()):
+        for path in (file for name in text or [Path("-")] for file in files_in(name)):
+            for lines in read_lines(path, encoding):
+                console.write_lines(_scored(model, lines, explain, threads))
+
+
+@click.command()
+@options.model
+@click.argument("context")
+@click.option("--top", default=10, help="How many words to list.")
+def predict(model_path: Path, context: str, top: int) -> None:
+    """List the likeliest words after CONTEXT, which starts a sentence, each after its probability."""
+    model = gramwalk.load(model_path)
+    predictions = model.predict(context, top)
+    note_unknown_words(model, context)
+    console.write_lines(f"{probability:<11.6g} {word}" for word, probability in predictions)
+
+
+def note_unknown_words(model: "gramwalk.Model", text: str) -> None:
+    if unknown := [token for sentence in model.tokenize(text) for token in sentence if token not in model]:
+        console.say(f"Note: The model does not know {', '.join(map(repr, dict.fromkeys(unknown))):.200}.")
+
+
+def _scored(model: "gramwalk.Model", lines: list[str], explain: bool, threads: int | None) -> Iterator[str]:
+    columns = model.evaluate_batch(lines, threads)[["log10", "perplexity", "tokens", "unknown"]].tolist()
+    for line, (log10, perplexity, tokens, unknown) in zip(lines, columns, strict=True):
+        row = f"{log10:.6f}\t{perplexity:.4f}\t{tokens}\t{unknown}"
+        if explain:
+            row += "".join(f"\t[{t.order}{'?' * t.unknown}] {t.word} {t.log10:.4f}" for t in model.explain(line))
+        yield row

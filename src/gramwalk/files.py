@@ -1,0 +1,114 @@
+"""Opening files, compressed or not, with errors that a user can act on. `-` is standard input or output."""
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from xopen import xopen
+
+from gramwalk.errors import GramwalkError
+
+FileName: TypeAlias = str | os.PathLike[str]
+
+STANDARD_STREAM = Path("-")
+COMPRESSIONS = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst"}
+OPEN_FILES = Path("/proc/self/fd")  # on Linux, the way to give a nameless file a name
+
+
+def as_path(name: object) -> Path:
+    if not isinstance(name, str | os.PathLike) or not os.fspath(name) or "\0" in str(name):
+        raise GramwalkError(f"Expected the name of a file, not {name!r:.60}.")
+    return Path(name)
+
+
+def display_name(path: Path) -> str:
+    return "standard input" if path == STANDARD_STREAM else str(path)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[BinaryIO]:
+    """The file's bytes, decompressed."""
+    try:
+        with xopen(str(path), "rb", threads=0) as file:
+            yield file
+    except (GramwalkError, MemoryError):
+        raise
+    except FileNotFoundError:
+        raise GramwalkError(f"There is no file {str(path)!r:.200}: check its name and folder.") from None
+    except Exception as error:  # each decompressor has error classes of its own
+        cause = getattr(error, "strerror", None) or f"it is cut short or damaged ({error})"
+        raise GramwalkError(f"Cannot read {display_name(path):.200}: {cause}.") from error
+
+
+def check_writable(path: Path) -> None:
+    """Refuse now what `writing` would refuse after a long job."""
+    if path == STANDARD_STREAM:
+        return
+    if os.path.isdir(path):  # noqa: PTH112 (Path's own method raises on some names)
+        raise GramwalkError(f"{path} is a folder: name a file to write.")
+    if not os.path.isdir(path.parent):  # noqa: PTH112
+        raise GramwalkError(f"There is no folder {path.parent} to write {path.name} in: create it first.")
+    if not os.access(path if os.access(path, os.F_OK) else path.parent, os.W_OK):
+        raise GramwalkError(f"Writing {path} is not permitted: choose another place.")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """A file, compressed as its name says, that appears at `path` only once it is complete."""
+    check_writable(path)
+    try:
+        with _destination(path) as file:
+            if compression := COMPRESSIONS.get(path.suffix.lower()):
+                with xopen(file, "wb", format=compression, threads=0) as compressor:
+                    yield compressor
+            else:
+                yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        place = "to standard output" if path == STANDARD_STREAM else f"{path.name} in {path.absolute().parent}"
+        raise GramwalkError(f"Cannot write {place}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _destination(path: Path) -> Iterator[BinaryIO]:
+    if path == STANDARD_STREAM:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        with path.open("wb") as file:
+            yield file
+    else:
+        with _replacing(path.resolve()) as file:
+            yield file
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    draft = path.with_name(f".gramwalk-{secrets.token_hex(8)}.part")
+    nameless = _nameless_file(path.parent)
+    try:
+        with nameless or draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            if nameless:  # giving any descriptor selects linkat, which can follow the link
+                os.link(OPEN_FILES / str(file.fileno()), draft, src_dir_fd=file.fileno())
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _nameless_file(folder: Path) -> BinaryIO | None:
+    """A file that vanishes even if the process is killed, where the system has such files."""
+    if hasattr(os, "O_TMPFILE") and OPEN_FILES.is_dir():
+        with suppress(OSError):
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    return None

@@ -1,0 +1,143 @@
+"""Our own model file, as docs/file-format.md describes it."""
+
+import json
+import mmap
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+
+from gramwalk import progress
+from gramwalk.arrays import Array, frozen
+from gramwalk.errors import GramwalkError, whole_number
+from gramwalk.files import STANDARD_STREAM, display_name, reading
+from gramwalk.formats.contents import Contents
+from gramwalk.text.tokenizers import tokenizer_named
+from gramwalk.text.vocabulary import MARKERS, PADDING, Vocabulary
+from gramwalk.trie.layout import MAX_ORDER, assemble
+
+MAGIC = b"\x89gram\r\n\0"
+VERSION = 1
+OPENING = struct.Struct("<8sIII")  # magic, version, the header's length and its checksum
+CHECKSUM = struct.Struct("<I")
+ALIGNMENT = 64
+ARRAYS = {"spelling": "u1", "offsets": "<i8", "table": "<u8", "bases": "<i8", "cells": "<u4"}
+
+ALWAYS_VERIFIED = 1 << 24  # a file of up to this many bytes is checked whenever it is opened
+PIECE = 1 << 22  # bytes written or checked at a time
+
+
+class Image(NamedTuple):
+    """The bytes of a model file."""
+
+    data: Array  # uint8
+    name: str
+    mapped_from: Path | None
+
+    @property
+    def checksum(self) -> bytes:
+        return self.data[-CHECKSUM.size :].tobytes()
+
+
+def write(contents: Contents, file: BinaryIO) -> None:
+    tokenizer, vocabulary, trie, ngrams, training = contents
+    arrays = [array.reshape(-1) for array in (*vocabulary, trie.bases, trie.cells)]
+    description = {
+        "tokenizer": {"name": tokenizer.name, "lowercase": tokenizer.lowercase},
+        "ngrams": ngrams,
+        "slots": trie.slots,
+        "block_bits": trie.block_bits,
+        "arrays": dict(zip(ARRAYS, map(len, arrays), strict=True)),
+        "training": training,
+    }
+    header = json.dumps(description).encode()
+    opening = OPENING.pack(MAGIC, VERSION, len(header), zlib.crc32(header)) + header
+    checksum = 0
+    for section in (np.frombuffer(opening, np.uint8), *(array.view(np.uint8) for array in arrays)):
+        for piece in (*_pieces(section), memoryview(bytes(-len(section) % ALIGNMENT))):
+            file.write(piece)
+            checksum = zlib.crc32(piece, checksum)
+    file.write(CHECKSUM.pack(checksum))
+
+
+def open_image(path: Path) -> Image:
+    """Map the file. One that is compressed, or is a pipe, is read into memory instead."""
+    name = display_name(path)
+    with reading(path) as file:
+        opening = file.read(len(MAGIC))
+        if opening != MAGIC:
+            cause = "is empty" if not opening else "is not a gramwalk model"
+            raise GramwalkError(f"{name} {cause}: make one from text with `gramwalk train TEXT --out MODEL.gram`.")
+        if path != STANDARD_STREAM and path.is_file():
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if mapped[: len(MAGIC)] == MAGIC:
+                return Image(np.frombuffer(mapped, np.uint8), name, path.absolute())
+        data = bytearray(opening)
+        while piece := file.read(PIECE):
+            data += piece
+        return Image(frozen(np.frombuffer(data, np.uint8)), name, None)
+
+
+def read(image: Image) -> Contents:
+    """The model in an image, as views of its bytes."""
+    if len(image.data) < OPENING.size:
+        raise _damaged(image, "it is cut short")
+    _, version, length, checksum = OPENING.unpack_from(image.data.data)
+    if version != VERSION:
+        raise GramwalkError(
+            f"{image.name} is damaged, or in a newer format (version {version}) than this gramwalk reads: upgrade it."
+        )
+    header = image.data[OPENING.size :][:length]
+    if zlib.crc32(header.data) != checksum:
+        raise _damaged(image, "it is cut short" if len(header) < length else "its header does not match its checksum")
+    try:
+        contents = _contents(json.loads(header.tobytes()), image.data, OPENING.size + length)
+    except (ValueError, TypeError, LookupError, RecursionError, GramwalkError) as error:
+        raise _damaged(image, str(error).rstrip(".")) from None
+    if len(image.data) <= ALWAYS_VERIFIED:
+        verify(image)
+    return contents
+
+
+def verify(image: Image) -> None:
+    checksum = 0
+    for index, piece in enumerate(_pieces(image.data[: -CHECKSUM.size])):
+        progress.report("Verifying", index * PIECE, len(image.data))
+        checksum = zlib.crc32(piece, checksum)
+    if CHECKSUM.pack(checksum) != image.checksum:
+        raise _damaged(image, "its contents do not match their checksum")
+
+
+def _contents(header: dict[str, Any], data: Array, position: int) -> Contents:
+    """Checks all that kernels rely on without checking it themselves."""
+    spans = {}
+    for name, dtype in ARRAYS.items():
+        start = position + -position % ALIGNMENT
+        position = start + whole_number(name, header["arrays"][name], 1) * np.dtype(dtype).itemsize
+        spans[name] = slice(start, position)
+    size = position + -position % ALIGNMENT + CHECKSUM.size
+    if len(data) != size:
+        raise ValueError(f"it {'is cut short at' if len(data) < size else 'has'} {len(data):,} bytes, not {size:,}")
+    spelling, offsets, table, bases, cells = (data[spans[name]].view(dtype) for name, dtype in ARRAYS.items())
+
+    slots = [whole_number("slots", size, 0) for size in header["slots"]]
+    ngrams = [whole_number("ngrams", count, 0, size) for count, size in zip(header["ngrams"], slots, strict=True)]
+    whole_number("order", len(slots), 1, MAX_ORDER)
+    vocabulary = Vocabulary(spelling, offsets, table.reshape(-1, 2))
+    if not len(MARKERS) <= vocabulary.size == slots[0] or len(spelling) - len(PADDING) != offsets[-1]:
+        raise ValueError("its vocabulary has the wrong size")
+    if offsets[0] != 0 or (offsets[1:] <= offsets[:-1]).any():
+        raise ValueError("its words are out of order")
+    trie = assemble(cells, bases, slots, whole_number("block_bits", header["block_bits"], 0, 32))
+    return Contents(tokenizer_named(**header["tokenizer"]), vocabulary, trie, ngrams, dict(header["training"]))
+
+
+def _pieces(data: Array) -> Iterator[memoryview]:
+    return (data[start : start + PIECE].data for start in range(0, len(data), PIECE))
+
+
+def _damaged(image: Image, cause: str) -> GramwalkError:
+    return GramwalkError(f"{image.name} is damaged ({cause}): copy or train the model again.")

@@ -1,0 +1,268 @@
+"""A finished model, and everything that it can be asked."""
+
+import copy
+import io
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gramwalk.arrays import Array
+from gramwalk.errors import GramwalkError, warn, whole_number
+from gramwalk.files import COMPRESSIONS, STANDARD_STREAM, FileName, as_path, writing
+from gramwalk.formats import arpa, native
+from gramwalk.formats.contents import Contents
+from gramwalk.results import Evaluation, Ngram, Token, evaluations_of
+from gramwalk.text.lexicon import Lexicon
+from gramwalk.text.scanning import DOCUMENT_TAIL
+from gramwalk.text.sources import Document, Source, document_blocks, source_blocks
+from gramwalk.text.vocabulary import NO_WORD, UNK
+from gramwalk.threads import even_bounds, map_in_order, thread_count
+from gramwalk.trie.listing import list_ngrams
+from gramwalk.trie.ranking import best_words, next_log10s, rank_unigrams, temper
+from gramwalk.trie.scoring import LOG10, SHORT_TEXT, TALLY, score_short_text, tally
+from gramwalk.trie.states import advance, backoffs_of, state_after
+from gramwalk.trie.urns import Urns, empty_urns
+from gramwalk.walk import MAX_TOKENS, Terrain, Walk, checked_shape, checked_temperature
+
+
+class Model:
+    """An n-gram language model, from `train` or `load`. Immutable, safe across threads and `fork`, and picklable.
+
+    Wherever it takes text, it takes a string, which goes through the model's tokenizer, or one sentence's tokens.
+    """
+
+    def __init__(self, contents: Contents, image: native.Image | None = None) -> None:
+        self._contents, self._image = contents, image
+        self._tokenizer, self._trie = contents.tokenizer, contents.trie
+        self._lexicon = Lexicon(contents.tokenizer, contents.vocabulary)
+        self._spare_urns: deque[Urns] = deque(maxlen=1)
+
+    def __repr__(self) -> str:
+        return f"<gramwalk.Model: order {self.order}, {sum(self._contents.ngrams):,} n-grams, {self.tokenizer} tokens>"
+
+    @property
+    def order(self) -> int:
+        return self._trie.order
+
+    @property
+    def tokenizer(self) -> str:
+        return self._tokenizer.name
+
+    @property
+    def vocabulary(self) -> tuple[str, ...]:
+        """The words by id: `<unk>`, `<s>`, `</s>`, and then the others by falling count."""
+        return self._lexicon.words
+
+    @property
+    def vocabulary_size(self) -> int:
+        """V, the number of things that can be predicted: all of `vocabulary` but `<s>`."""
+        return self._contents.vocabulary.size - 1
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """The model's sizes, and how it was made."""
+        sizes = {"order": self.order, "vocabulary_size": self.vocabulary_size, "ngrams": self._contents.ngrams}
+        text = {"tokenizer": self.tokenizer, "lowercase": self._tokenizer.lowercase}
+        return copy.deepcopy({**sizes, **text, **self._contents.training})
+
+    def __contains__(self, word: str) -> bool:
+        """Whether a token is known. `<unk>` is not."""
+        with suppress(GramwalkError):  # what is no token is not known
+            return self._lexicon.id_of(word) not in (NO_WORD, UNK)
+        return False
+
+    def tokenize(self, text: Document) -> list[list[str]]:
+        """The sentences in a text, each as its tokens, without sentence markers."""
+        sentences: list[list[str]] = []
+        for token in self._lexicon.tokens(self._lexicon.scan_document(text, bos=True, eos=False)):
+            if token is None:
+                sentences.append([])
+            elif token != "</s>":
+                sentences[-1].append(token)
+        return [sentence for sentence in sentences if sentence]
+
+    def join(self, tokens: Iterable[str]) -> str:
+        """One sentence's tokens as readable text."""
+        return self._tokenizer.join(" ".join(token for token in tokens if token not in ("<s>", "</s>")))
+
+    def score(self, text: Document, bos: bool = True, eos: bool = True) -> float:
+        """The log10 probability of a text: the sum over its sentences, each between `<s>` and `</s>` if asked."""
+        tokenizer = self._tokenizer
+        if type(text) is str:
+            split = tokenizer.split([text])[0] if tokenizer.rewrites else text
+            try:
+                packed = (split if split.isascii() else tokenizer.normalise(split)).encode() + DOCUMENT_TAIL
+                if len(packed) <= SHORT_TEXT:
+                    vocabulary, unicode_spaces = self._contents.vocabulary, tokenizer.is_unicode_aware
+                    return score_short_text(packed, *vocabulary, *self._trie, unicode_spaces, bool(bos), bool(eos))
+            except UnicodeEncodeError:
+                pass  # the batch says what is wrong
+        return float(self.score_batch([text], threads=1, bos=bos, eos=eos)[0])
+
+    def score_batch(
+        self, sentences: Iterable[Document], threads: int | None = None, *, bos: bool = True, eos: bool = True
+    ) -> Array:
+        """The `score` of each, as a float64 array."""
+        return self._tallies(document_blocks(sentences, self._tokenizer), threads, bos, eos)[:, LOG10].copy()
+
+    def perplexity(self, text: Document) -> float:
+        return float(self.evaluate_batch([text], threads=1).perplexity[0])
+
+    def evaluate(self, source: Source, *, encoding: str = "utf-8", threads: int | None = None) -> Evaluation:
+        """The perplexity of a file, a folder, or an iterable of sentences or Paths."""
+        totals = self._tallies(source_blocks(source, self._tokenizer, encoding), threads).sum(axis=0, keepdims=True)
+        evaluation = Evaluation(*evaluations_of(totals)[0].tolist())
+        if not evaluation.tokens:
+            raise GramwalkError("The text to evaluate is empty: give text with at least one word in it.")
+        if evaluation.unknown_share > 0.5:
+            warn(
+                f"{evaluation.unknown:,} of the text's {evaluation.words:,} words are unknown to the model, so its "
+                "perplexity says little: check that the language, letter case and tokens match the training text."
+            )
+        return evaluation
+
+    def evaluate_batch(self, sentences: Iterable[Document], threads: int | None = None) -> np.recarray[Any, Any]:
+        """A record array with the fields of an Evaluation, and a row for each."""
+        return evaluations_of(self._tallies(document_blocks(sentences, self._tokenizer), threads))
+
+    def explain(self, text: Document, bos: bool = True, eos: bool = True) -> list[Token]:
+        """A row for each predicted token. Their log10s add up to the score."""
+        scanned = self._lexicon.scan_document(text, bos, eos)
+        rows = []
+        for position, token in enumerate(self._lexicon.tokens(scanned)):
+            if token is None:
+                state = state_after(scanned.ids[position : position + 1], self._trie)
+                continue
+            word = UNK if scanned.ids[position] == NO_WORD else int(scanned.ids[position])
+            backoffs = backoffs_of(state, self._trie)
+            log10, order = advance(*self._trie, state, word)
+            rows.append(Token(token, log10, order, tuple(reversed(backoffs[order:])), word == UNK))
+        return rows
+
+    def predict(self, context: Document = "", top: int = 10, bos: bool = True) -> list[tuple[str, float]]:
+        """The likeliest next words with their probabilities, best first."""
+        top = whole_number("top", top, 1)
+        words, log10s = best_words(self._state(context, bos), self._trie, self._ranking, top)
+        with np.errstate(over="ignore"):
+            return list(zip(map(self._lexicon.word, words.tolist()), (10**log10s).tolist(), strict=True))
+
+    def distribution(self, context: Document = "", temperature: float = 1.0, bos: bool = True) -> Array:
+        """Each next word's probability, aligned with `vocabulary`. That of `<s>` is 0."""
+        return temper(next_log10s(self._state(context, bos), self._trie), checked_temperature(temperature))
+
+    def ngrams(self, order: int) -> Iterator[Ngram]:
+        """The n-grams that the model lists at one order."""
+        order = whole_number("order", order, 1, self.order)
+        spans, word = pairwise(even_bounds(self._trie.slots[order - 1], 4096)), self.vocabulary.__getitem__
+        return (
+            Ngram(tuple(map(word, words)), log10, backoff)
+            for span in spans
+            for words, log10, backoff in zip(*(c.tolist() for c in list_ngrams(*span, self._trie, order)), strict=True)
+        )
+
+    def generate(
+        self,
+        prompt: Document = "",
+        sentences: int = 5,
+        temperature: float = 1.0,
+        seed: int | None = None,
+        *,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        max_tokens: int = MAX_TOKENS,
+        bos: bool = True,
+    ) -> list[str]:
+        """Sentences as readable text. Each is the prompt and up to `max_tokens` more words."""
+        try:
+            urns = self._spare_urns.pop()  # the sums that the last call worked out
+        except IndexError:
+            urns = empty_urns(self._trie)
+        walk = Walk(self._terrain(urns), prompt, bos, checked_shape(temperature, top_k, top_p), seed)
+        written = walk.sentences(sentences, max_tokens)
+        self._spare_urns.append(urns)
+        return written
+
+    def walk(
+        self,
+        prompt: Document = "",
+        temperature: float = 1.0,
+        seed: int | None = None,
+        *,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        bos: bool = True,
+    ) -> Walk:
+        """An endless iterator that goes on from the prompt, a Step for each word."""
+        return Walk(self._terrain(empty_urns(self._trie)), prompt, bos, checked_shape(temperature, top_k, top_p), seed)
+
+    def verify(self) -> None:
+        """Read the file that the model came from, if any, and raise an error if it does not match its checksum."""
+        if self._image:
+            native.verify(self._image)
+
+    def save(self, path: FileName, *, threads: int | None = None) -> None:
+        """Write ARPA if the name ends in .arpa, perhaps with a compression suffix, or is `-`; else our own format."""
+        path, threads = as_path(path), thread_count(threads)
+        plain_name = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+        self.verify()  # so that damage never gets a fresh checksum
+        with writing(path) as file:
+            if path != STANDARD_STREAM and plain_name.suffix.lower() != ".arpa":
+                native.write(self._contents, file)
+                return
+            arpa.write(self._contents, file, threads)
+        if self._tokenizer.rewrites:
+            warn(
+                f"ARPA does not record the {self.tokenizer} tokenizer{' or lowercasing' * self._tokenizer.lowercase}: "
+                "give its readers text that is split as Model.tokenize splits it."
+            )
+
+    def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[Any, ...]]:
+        """A mapped model travels as its file's name, so that processes share one copy. Any other travels whole."""
+        if self._image and self._image.mapped_from:
+            with suppress(GramwalkError):  # the file may be gone or replaced
+                if native.open_image(self._image.mapped_from).checksum == self._image.checksum:
+                    return _reopen, (self._image.mapped_from, self._image.checksum)
+        self.verify()
+        file = io.BytesIO()
+        native.write(self._contents, file)
+        return _unpack, (file.getvalue(),)
+
+    @cached_property
+    def _ranking(self) -> Array:
+        return rank_unigrams(self._trie)
+
+    def _terrain(self, urns: Urns) -> Terrain:
+        return Terrain(self._lexicon, self._trie, lambda: self._ranking, urns)
+
+    def _state(self, context: Document, bos: bool) -> Array:
+        return state_after(self._lexicon.context_ids(context, bos), self._trie)
+
+    def _tallies(self, blocks: Iterator[bytes], threads: int | None, bos: bool = True, eos: bool = True) -> Array:
+        def tally_block(block: bytes) -> Array:
+            return tally(self._lexicon.scan(block, bos, eos).ids, self._trie)
+
+        return np.concatenate([np.empty((0, TALLY)), *map_in_order(tally_block, blocks, thread_count(threads))])
+
+
+def load(path: FileName) -> Model:
+    """Open a saved model. The file is mapped into memory, not read through."""
+    image = native.open_image(as_path(path))
+    return Model(native.read(image), image)
+
+
+def _reopen(path: Path, checksum: bytes) -> Model:
+    image = native.open_image(path)
+    if image.checksum != checksum:
+        raise GramwalkError(f"{path} has changed since this model was pickled: load it again.")
+    return Model(native.read(image), image)
+
+
+def _unpack(data: bytes) -> Model:
+    image = native.Image(np.frombuffer(data, np.uint8), "The pickled model", None)
+    return Model(native.read(image), image)

@@ -1,0 +1,64 @@
+"""A tokenizer with a vocabulary: from a caller's text to ids, and back."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gramwalk.arrays import Array
+from gramwalk.text.scanning import NO_CONTEXT, Scan, pack_documents, pack_lines, scan
+from gramwalk.text.sources import Document, encode
+from gramwalk.text.tokenizers import Tokenizer
+from gramwalk.text.vocabulary import BOS, EOS, NO_WORD, Vocabulary
+
+
+class Lexicon:
+    def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
+        self.tokenizer, self.vocabulary = tokenizer, vocabulary
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        return tuple(self.vocabulary.words())
+
+    def scan(self, packed: bytes, bos: bool = True, eos: bool = True) -> Scan:
+        return scan(packed, self.tokenizer, self.vocabulary, bos, eos)
+
+    def scan_document(self, document: Document, bos: bool, eos: bool) -> Scan:
+        ids, strangers = self.scan(pack_documents(encode([document], self.tokenizer)), bos, eos)
+        return Scan(ids[:-1], strangers)
+
+    def tokens(self, scanned: Scan) -> list[str | None]:
+        """The token at each position as it was written; None where a sentence opens."""
+        strangers = iter(scanned.strangers.decode().split("\n"))
+        return [
+            None if token in (BOS, NO_CONTEXT) else next(strangers) if token == NO_WORD else self.word(token)
+            for token in scanned.ids.tolist()
+        ]
+
+    def word(self, word_id: int) -> str:
+        """One word, without decoding them all."""
+        spelling, offsets, _ = self.vocabulary
+        return spelling[offsets[word_id] : offsets[word_id + 1] - 1].tobytes().decode(errors="replace")
+
+    def id_of(self, word: str) -> int:
+        """NO_WORD if the vocabulary lacks it."""
+        return int(self.scan(pack_lines(*encode([[word]], self.tokenizer)), bos=False, eos=False).ids[-1])
+
+    def context_ids(self, context: Document, bos: bool) -> Array:
+        """The ids of a text that is to be continued. After a closing `</s>`, a new sentence opens."""
+        ids = self.scan_document(context, bos, eos=False).ids
+        return np.array([BOS], np.uint32) if ids[-1] == EOS else ids
+
+    def prompt_tokens(self, prompt: Document) -> list[str]:
+        """A text's tokens without sentence markers."""
+        tokens = self.tokens(self.scan_document(prompt, bos=True, eos=False))
+        return [token for token in tokens if token not in (None, "</s>")]
+
+    def spell(self, ids: Array) -> str:
+        """Each word followed by a space, and a newline for each `</s>`."""
+        return "".join(self._spaced_words[ids].tolist())
+
+    @cached_property
+    def _spaced_words(self) -> Array:
+        words = np.array([f"{word} " for word in self.words], object)
+        words[EOS] = "\n"
+        return words

@@ -1,0 +1,104 @@
+"""Text files: finding them, decoding them, and cutting them into blocks of whole sentences."""
+
+import codecs
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+import webencodings
+
+from gramwalk import progress
+from gramwalk.errors import GramwalkError
+from gramwalk.files import COMPRESSIONS, STANDARD_STREAM, display_name, reading
+
+CHUNK = 1 << 19  # bytes read at a time
+MAX_SENTENCE = 1 << 28  # characters
+
+
+def files_in(path: Path) -> list[Path]:
+    """The file itself, or all that a folder and its subfolders hold, except hidden ones."""
+    if path == STANDARD_STREAM or not os.path.isdir(path):  # noqa: PTH112 (Path's own method raises on some names)
+        return [path]
+
+    def refuse(error: OSError) -> NoReturn:
+        raise GramwalkError(f"Cannot read the folder {error.filename}: {error.strerror}.")
+
+    files: list[Path] = []
+    for folder, subfolders, names in os.walk(path, onerror=refuse, followlinks=True):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        files += (Path(folder, name) for name in names if not name.startswith("."))
+    if not files:
+        raise GramwalkError(f"The folder {path} holds no files: name one that holds text.")
+    return sorted(files)
+
+
+def read_blocks(path: Path, encoding: str, last_break: Callable[[str], int]) -> Iterator[str]:
+    """A file's text, with `\\n` for every line end, cut only where `last_break` allows."""
+    pieces: list[str] = []
+    size = held = 0
+    for piece in _decode(path, encoding):
+        pieces.append(piece)
+        size += len(piece)
+        if size >= min(2 * held, MAX_SENTENCE):  # doubling keeps a very long sentence linear
+            text = "".join(pieces)
+            if cut := last_break(text):
+                yield text[:cut]
+            pieces = [text[cut:]]
+            size = held = len(text) - cut
+            if held > MAX_SENTENCE:
+                raise GramwalkError(
+                    f"{display_name(path)} has a line of over {MAX_SENTENCE:,} characters: break it into sentences."
+                )
+    if size:
+        yield "".join(pieces)
+
+
+def read_lines(path: Path, encoding: str) -> Iterator[list[str]]:
+    """A file's lines, blank ones too, many at a time."""
+    for block in read_blocks(path, encoding, lambda text: text.rfind("\n") + 1):
+        yield block.removesuffix("\n").split("\n")
+
+
+def _decode(path: Path, encoding: str) -> Iterator[str]:
+    codec, name = _codec(encoding), display_name(path)
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    line = 1
+    with reading(path) as file:
+        try:
+            chunks = _reported(iter(partial(file.read1, CHUNK), b""), path)  # type: ignore[attr-defined]
+            for piece in webencodings.iter_decode(chunks, codec, errors="strict")[0]:
+                if "\0" in piece:
+                    raise GramwalkError(
+                        f"{name} is not text, for it holds NUL characters: if it is UTF-16, "
+                        "say so with --encoding utf-16-le or utf-16-be."
+                    )
+                text = newlines.decode(piece)
+                line += text.count("\n")
+                yield text
+        except UnicodeDecodeError as error:
+            line += len(error.object[: error.end].splitlines()) - 1
+            raise GramwalkError(
+                f"{name} is not {encoding} text (byte 0x{error.object[error.start]:02x} on line {line}): "
+                "if it is text, name its encoding with --encoding, such as cp1252 or latin-1."
+            ) from None
+    yield newlines.decode("", final=True)
+
+
+def _codec(encoding: str) -> object:
+    try:
+        "".encode(encoding)  # refuses codecs that are not for text, such as "hex"
+        return webencodings.Encoding(encoding, codecs.lookup(encoding))
+    except (LookupError, TypeError, ValueError):
+        raise GramwalkError(f"There is no encoding {encoding!r:.60}: try utf-8, utf-16, cp1252 or latin-1.") from None
+
+
+def _reported(chunks: Iterable[bytes], path: Path) -> Iterator[bytes]:
+    total = path.stat().st_size if path.is_file() and path.suffix not in COMPRESSIONS else None
+    done = 0
+    for chunk in chunks:
+        done += len(chunk)
+        progress.report(f"Reading {display_name(path)}", done, total)
+        yield chunk

@@ -1,0 +1,139 @@
+"""From lines of space-separated tokens to a stream of ids.
+
+In the stream, each sentence opens with BOS, or with NO_CONTEXT where it is to have no beginning. A word outside the
+vocabulary is NO_WORD, and is called a stranger. DOCUMENT_END follows each document of a batch.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from gramwalk.arrays import Array
+from gramwalk.jit import as_int, inlined, kernel
+from gramwalk.jit.intrinsics import load_eight, prefetch, stack_array
+from gramwalk.text.tokenizers import UNICODE_SPACES, Tokenizer
+from gramwalk.text.vocabulary import BOS, EOS, NEWLINE, NO_WORD, PADDING, UNK, Vocabulary, find_word, home_bucket
+
+NO_CONTEXT = NO_WORD - 1
+DOCUMENT_END = NO_WORD - 2
+
+DOCUMENT_BYTE = b"\xff"  # never part of UTF-8
+DOCUMENT_TAIL = DOCUMENT_BYTE + PADDING
+BLOCK = 2048  # bytes scanned at a time
+
+# What each byte is. The separators are the odd kinds.
+LETTER, SPACE, MAY_OPEN_SPACE, LINE_BREAK, DOCUMENT_BREAK = 0, 1, 2, 3, 5
+KINDS = np.full(256, LETTER, np.uint8)
+KINDS[list(b" \t\v\f")] = SPACE
+KINDS[[space.encode()[0] for space in UNICODE_SPACES]] = MAY_OPEN_SPACE
+KINDS[list(b"\r\n")] = LINE_BREAK
+KINDS[DOCUMENT_BYTE[0]] = DOCUMENT_BREAK
+# Each Unicode space's bytes as a little-endian number.
+SPACE_CODES = np.array([int.from_bytes(space.encode(), "little") for space in UNICODE_SPACES], np.uint32)
+
+
+class Scan(NamedTuple):
+    ids: Array  # uint32
+    strangers: bytes  # a line for each NO_WORD in `ids`
+
+
+def pack_lines(lines: bytes) -> bytes:
+    return lines + (b"\n" + PADDING)
+
+
+def pack_documents(documents: Iterable[bytes]) -> bytes:
+    return DOCUMENT_BYTE.join(documents) + DOCUMENT_TAIL
+
+
+def scan(packed: bytes, tokenizer: Tokenizer, vocabulary: Vocabulary, bos: bool = True, eos: bool = True) -> Scan:
+    """The ids of packed text.
+
+    Normalising all text would take longer than scanning it. The vocabulary's words are normalised already, so only
+    strangers can need it: they are normalised, and looked up again if that changed any.
+    """
+    ids = np.empty(3 * len(packed), np.uint32)  # at worst, each byte is an empty document
+    letters = np.empty(len(packed), np.uint8)
+    size, used = scan_into(packed, vocabulary, tokenizer.is_unicode_aware, bool(bos), bool(eos), ids, letters)
+    ids, strangers = ids[:size], letters[:used].tobytes()
+    if (normalised := tokenizer.normalise(strangers.decode()).encode()) == strangers:
+        return Scan(ids, strangers)
+    retried = scan(pack_lines(normalised.replace(b"\n", b" ")), tokenizer, vocabulary, bos=False, eos=False)
+    ids[ids == NO_WORD] = retried.ids[1:]
+    return Scan(ids, retried.strangers)
+
+
+@inlined
+def _unicode_space_width(text: bytes, position: int) -> int:
+    """The bytes taken by the Unicode space at `position`, or 0 if there is none."""
+    width = 2 if text[position] < 0xE0 else 3
+    code = as_int(load_eight(text, position)) & ((1 << 8 * width) - 1)
+    found = False
+    for index in range(len(SPACE_CODES)):
+        found |= SPACE_CODES[index] == code
+    return width if found else 0
+
+
+@kernel
+def scan_into(
+    text: bytes, vocabulary: Vocabulary, unicode_spaces: bool, bos: bool, eos: bool, ids: Array, strangers: Array
+) -> tuple[int, int]:
+    """Write the ids (uint32) and the strangers (uint8) of packed text, and give how much of each was written."""
+    separators = stack_array(BLOCK, np.int64)
+    buckets = stack_array(BLOCK, np.int64)
+    size = used = start = space_end = document_start = 0
+    in_sentence = False
+    for block in range(0, len(text) - 8, BLOCK):
+        # Three passes, so that no branch hangs on a byte and no look-up waits for memory.
+        count = 0
+        for position in range(block, min(block + BLOCK, len(text) - 8)):
+            kind = KINDS[text[np.uint64(position)]]
+            if kind == MAY_OPEN_SPACE and unicode_spaces:
+                space_end = position + _unicode_space_width(text, position)
+            separators[np.uint64(count)] = position
+            count += (kind & 1) | (position < space_end)
+
+        opening = start
+        for index in range(count):
+            buckets[index] = home_bucket(vocabulary.table, text, opening, separators[index] - opening)
+            prefetch(vocabulary.table, 2 * buckets[index])
+            opening = separators[index] + 1
+
+        for index in range(count):
+            stop = separators[index]
+            if stop > start:
+                word, _ = find_word(vocabulary, text, start, stop - start, buckets[index])
+                if word == NO_WORD:
+                    for position in range(start, stop):
+                        strangers[used] = text[position]
+                        used += 1
+                    strangers[used] = NEWLINE
+                    used += 1
+                # Markers count only at the ends of a line. Anywhere else they are unknown words.
+                if in_sentence:
+                    if ids[size - 1] == EOS:
+                        ids[size - 1] = UNK
+                    word = UNK if word == BOS else word
+                elif word != BOS:
+                    ids[size] = BOS if bos else NO_CONTEXT
+                    size += 1
+                ids[size] = word
+                size += 1
+                in_sentence = True
+            start = stop + 1
+
+            kind = KINDS[text[stop]]
+            if kind >= LINE_BREAK:
+                if kind == DOCUMENT_BREAK and size == document_start:  # a document without words is `<s> </s>`
+                    ids[size] = BOS if bos else NO_CONTEXT
+                    size += 1
+                    in_sentence = True
+                if in_sentence and eos and ids[size - 1] != EOS:
+                    ids[size] = EOS
+                    size += 1
+                in_sentence = False
+                if kind == DOCUMENT_BREAK:
+                    ids[size] = DOCUMENT_END
+                    size += 1
+                    document_start = size
+    return size, used

@@ -1,0 +1,145 @@
+"""The words of a model, and a hash table from a word's bytes to its id."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gramwalk.arrays import Array, frozen
+from gramwalk.errors import GramwalkError
+from gramwalk.jit import as_int, inlined, kernel
+from gramwalk.jit.intrinsics import load_eight
+
+MARKERS = ("<unk>", "<s>", "</s>")
+UNK, BOS, EOS = range(3)
+NO_WORD = 0xFFFFFFFF
+
+PADDING = b" " * 8  # follows any bytes that a kernel reads eight at a time
+NEWLINE = ord("\n")
+LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+HALF = np.uint64(32)
+
+
+class Vocabulary(NamedTuple):
+    spelling: Array  # uint8: the words in id order, each followed by a newline; then PADDING
+    offsets: Array  # int64[words + 1]: where each word starts in `spelling`
+    table: Array  # uint64[buckets, 2]: a word's first eight bytes, and its length << 32 | id; zeros where empty
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    def listing(self) -> bytes:
+        """The words, a line each."""
+        return self.spelling[: self.offsets[-1]].tobytes()
+
+    def words(self) -> list[str]:
+        words = self.listing().decode(errors="replace").split("\n")[:-1]
+        if len(words) != self.size:
+            raise GramwalkError("The model's vocabulary is damaged: train or copy the model again.")
+        return words
+
+
+class GrowingVocabulary:
+    """Gives each new word the next id."""
+
+    def __init__(self, words: int = 1 << 14, letters: int = 1 << 18) -> None:
+        self._size = 0
+        self._allocate(words, letters)
+
+    def add(self, listing: bytes) -> Array:
+        """The ids (uint32) of words that are given a line each."""
+        ids = np.empty(listing.count(b"\n"), np.uint32)
+        padded, done, position = listing + PADDING, 0, 0
+        while True:
+            added, position, self._size = _add_words(padded, position, ids[done:], self._arrays, self._size)
+            done += added
+            if done == len(ids):
+                return ids
+            known = self.snapshot().listing()
+            self._allocate(2 * self._size + 1, 3 * len(known) + listing.index(b"\n", position) - position + 1)
+            self._size = 0
+            self.add(known)
+
+    def snapshot(self) -> Vocabulary:
+        """The words so far, valid until the next `add`."""
+        spelling, offsets, table = self._arrays
+        used = spelling[: offsets[self._size] + len(PADDING)]
+        return Vocabulary(frozen(used), frozen(offsets[: self._size + 1]), frozen(table))
+
+    def _allocate(self, words: int, letters: int) -> None:
+        spelling = np.full(letters + len(PADDING), PADDING[0], np.uint8)
+        self._arrays = Vocabulary(spelling, np.zeros(words + 1, np.int64), np.zeros((3 * words // 2 + 1, 2), np.uint64))
+
+
+def vocabulary_of(listing: bytes) -> Vocabulary:
+    """The vocabulary of distinct words that are given a line each, in id order."""
+    vocabulary = GrowingVocabulary(listing.count(b"\n"), len(listing))
+    vocabulary.add(listing)
+    return vocabulary.snapshot()
+
+
+@inlined
+def _eight_of(text: bytes | Array, start: int, remaining: int) -> np.uint64:
+    """Up to eight bytes of a word, filled up with zeros."""
+    return np.uint64(load_eight(text, start) & LOW_BYTES[np.uint64(min(remaining, 8))])
+
+
+@inlined
+def home_bucket(table: Array, text: bytes, start: int, length: int) -> int:
+    """Where the search for the word `text[start:start + length]` begins."""
+    mixed = _eight_of(text, start, length) * MIXER
+    done = 8
+    while done < length:
+        mixed = (mixed ^ (mixed >> HALF) ^ _eight_of(text, start + done, length - done)) * MIXER
+        done += 8
+    mixed = (mixed ^ (mixed >> HALF)) * MIXER
+    return as_int(((mixed >> HALF) * np.uint64(len(table))) >> HALF)
+
+
+@inlined
+def find_word(vocabulary: Vocabulary, text: bytes, start: int, length: int, bucket: int) -> tuple[int, int]:
+    """Search on from `bucket`. Gives the word's id or NO_WORD, and the bucket where the search ended."""
+    spelling, offsets, table = vocabulary
+    head = _eight_of(text, start, length)
+    for _ in range(len(table)):
+        entry = as_int(table[bucket, 1])
+        word = entry & NO_WORD
+        if table[bucket, 0] == head and entry >> 32 == length and word < len(offsets) - 1:
+            done = 8
+            if length > 8 and offsets[word + 1] - offsets[word] > length:
+                while done < length and _eight_of(text, start + done, length - done) == _eight_of(
+                    spelling, offsets[word] + done, length - done
+                ):
+                    done += 8
+            if done >= length:
+                return word, bucket
+        if entry == 0:
+            break
+        bucket = bucket + 1 if bucket + 1 < len(table) else 0
+    return NO_WORD, bucket
+
+
+@kernel
+def _add_words(listing: bytes, start: int, ids: Array, vocabulary: Vocabulary, size: int) -> tuple[int, int, int]:
+    """Fill `ids` from `listing[start:]` until a new word does not fit. Gives ids filled, next start, new size."""
+    spelling, offsets, table = vocabulary
+    for index in range(len(ids)):
+        length = 0
+        while listing[start + length] != NEWLINE:
+            length += 1
+        word, bucket = find_word(vocabulary, listing, start, length, home_bucket(table, listing, start, length))
+        if word == NO_WORD:
+            end = offsets[size] + length + 1
+            if size + 1 == len(offsets) or end + 8 > len(spelling):
+                return index, start, size
+            for letter in range(length + 1):
+                spelling[offsets[size] + letter] = listing[start + letter]
+            table[bucket, 0] = _eight_of(listing, start, length)
+            table[bucket, 1] = length << 32 | size
+            word = size
+            size += 1
+            offsets[size] = end
+        ids[index] = word
+        start += length + 1
+    return len(ids), start, size

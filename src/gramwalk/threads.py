@@ -1,0 +1,61 @@
+"""Work on several cores: serial, GIL-free kernels on Python threads, over pieces small enough for Ctrl-C."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gramwalk.arrays import Array
+from gramwalk.errors import whole_number
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MAX_THREADS = 1024
+PIECE = 1 << 18  # elements: a few milliseconds of work
+
+
+def thread_count(threads: int | None) -> int:
+    """The user's choice, or else every core that this process may use."""
+    if threads is not None:
+        return whole_number("threads", threads, 1, MAX_THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_in_order(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """Like `map`, but on threads, reading only a few items ahead. No thread outlives it, so `fork` stays safe."""
+    items = iter(items)
+    opening = list(islice(items, 2))
+    if threads == 1 or len(opening) < 2:
+        yield from map(function, chain(opening, items))
+        return
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[R]] = deque()
+    try:
+        for item in chain(opening, items):
+            running.append(pool.submit(function, item))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def over_spans(kernel: Callable[..., R], bounds: Iterable[int], *arguments: Any, threads: int) -> list[R]:
+    """Call `kernel(start, stop, *arguments)` between each bound and the next."""
+    return list(map_in_order(lambda span: kernel(*span, *arguments), pairwise(bounds), threads))
+
+
+def even_bounds(size: int, step: int = PIECE) -> list[int]:
+    return [*range(0, size, step), size]
+
+
+def group_bounds(starts: Array, step: int = PIECE) -> list[int]:
+    """Bounds over groups, where group i is elements `starts[i]:starts[i + 1]`, with about `step` elements between."""
+    cuts = np.searchsorted(starts, np.arange(step, int(starts[-1]), step).astype(starts.dtype))
+    return sorted({0, *cuts.tolist(), len(starts) - 1})

@@ -1,0 +1,146 @@
+"""From count tables to probabilities and back-off weights, order by order from the unigrams up.
+
+In and out: a table an order, sorted by context and then by word.
+"""
+
+import math
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gramwalk import progress
+from gramwalk.arrays import Array
+from gramwalk.errors import GramwalkError, one_of, real_number, whole_number
+from gramwalk.jit import as_int, kernel
+from gramwalk.jit.intrinsics import prefetch
+from gramwalk.text.vocabulary import BOS, EOS, MARKERS
+from gramwalk.threads import group_bounds, over_spans
+from gramwalk.training.corpus import MAX_TOKENS
+from gramwalk.training.counting import CountTable
+from gramwalk.training.histogram import AHEAD
+from gramwalk.training.smoothers import DEFAULT_K, SMOOTHERS, Order
+from gramwalk.trie.building import NgramTable
+
+LOG10_E = math.log10(math.e)
+
+
+class Recipe(NamedTuple):
+    smoothing: str
+    k: float
+    prune: list[int]  # a threshold an order
+
+
+class _Smoothing(NamedTuple):
+    """A smoother's rule, as the kernel takes it."""
+
+    counts: Array  # uint32[rows]
+    kept: Array  # bool[rows]
+    discounts: Array  # float64, by count from 0
+    per_word: float
+    flat: float
+    backs_off: bool
+    outcomes: int
+
+
+def checked_recipe(order: int, smoothing: str, k: float | None, prune: int | Iterable[int] | None) -> Recipe:
+    one_of("smoothing", smoothing, SMOOTHERS)
+    if k is not None and smoothing != "add-k":
+        raise GramwalkError(f"k has no effect on {smoothing} smoothing: choose add-k, or leave k out.")
+    given = list(islice(prune, order + 1)) if isinstance(prune, Iterable) else [prune or 0]
+    thresholds = [whole_number("Each value of prune", value, 0, MAX_TOKENS) for value in given] or [0]
+    if len(thresholds) > order or thresholds != sorted(thresholds):
+        raise GramwalkError(f"prune takes up to {order} counts, one an order, that never decrease: for example 0 0 1.")
+    thresholds += thresholds[-1:] * (order - len(thresholds))
+    return Recipe(smoothing, real_number("k", DEFAULT_K if k is None else k, 1e-30, 1e30), thresholds)
+
+
+def estimate(tables: list[CountTable], recipe: Recipe, threads: int) -> tuple[list[NgramTable], dict[str, Any]]:
+    """The model's tables, and a record of how they were made. Empties `tables` as it goes, to free their memory."""
+    unigrams = tables[0].counts.copy()
+    unigrams[BOS] = 0  # never predicted
+    tables[0] = tables[0]._replace(counts=unigrams)
+    kept_words = (unigrams > recipe.prune[0]) | (recipe.prune[0] == 0)
+    kept_words[: len(MARKERS)] = True
+    outcomes = int(kept_words.sum()) - 1
+
+    estimates, discounts, fallbacks = [], [], []
+    shorter, kept_contexts, opening = np.array([1 / outcomes]), np.ones(1, bool), slice(BOS, BOS + 1)
+    for n, threshold in enumerate(recipe.prune, 1):
+        progress.report("Smoothing", n - 1, len(recipe.prune))
+        table = tables.pop(0)
+        if n > 1:
+            opening = slice(table.starts[opening.start], table.starts[opening.stop])
+        order = Order(table.counts, opening, tables[0].suffixes if tables else None, outcomes)
+        rule = SMOOTHERS[recipe.smoothing](order, recipe.k)
+        discounts.append(list(rule.discounts))
+        if rule.fell_back and len(table.words):
+            fallbacks.append(n)
+
+        kept = kept_words if n == 1 else table.counts > threshold
+        by_count = np.array([0.0, *rule.discounts])
+        smoothing = _Smoothing(rule.counts, kept, by_count, rule.per_word, rule.flat, rule.backs_off, outcomes)
+        rows = len(table.words)
+        result = NgramTable(table.starts, np.empty(len(shorter), np.float32), table.words, np.empty(rows, np.float32))
+        probabilities = np.empty(rows if tables else 0)
+        bounds = group_bounds(table.starts)
+        over_spans(_smooth, bounds, table.suffixes, smoothing, shorter, probabilities, result, threads=threads)
+        estimates.append(result.select(kept_contexts, kept) if threshold else result)
+        shorter, kept_contexts = probabilities, kept
+
+    estimates[0].log10s[BOS] = 0  # as KenLM writes it
+    return estimates, {
+        "smoothing": recipe.smoothing,
+        "k": recipe.k if recipe.smoothing == "add-k" else None,
+        "prune": recipe.prune,
+        "discounts": discounts if any(map(any, discounts)) else None,
+        "fallback_orders": fallbacks,
+        "tokens": int(unigrams.sum()),
+        "sentences": int(unigrams[EOS]),
+    }
+
+
+@kernel
+def _smooth(
+    start: int, stop: int, suffixes: Array, rule: _Smoothing, shorter: Array, probabilities: Array, result: NgramTable
+) -> None:
+    """Apply the formula in `smoothers` to contexts `start:stop`.
+
+    `shorter` holds the probabilities (float64) of the order before. This order's go to `probabilities`, unless empty.
+    """
+    top_count = len(rule.discounts) - 1
+    for context in range(start, stop):
+        first, end = as_int(result.starts[context]), as_int(result.starts[context + 1])
+        total = seen = listed = 0
+        freed = covered = 0.0
+        for row in range(first, end):
+            prefetch(shorter, suffixes[min(row + AHEAD, len(suffixes) - 1)])
+            count = as_int(rule.counts[row])
+            total += count
+            seen += count > 0
+            if rule.kept[row] and count > 0:
+                listed += 1
+                freed += rule.discounts[min(count, top_count)]
+                covered += shorter[suffixes[row]]
+            else:
+                freed += count
+
+        extra = rule.per_word * seen + rule.flat
+        is_complete = rule.backs_off and listed == rule.outcomes  # no word to back off to, so nothing is discounted
+        if freed + extra == 0 and not is_complete:
+            extra = 1.0
+        gamma = 1.0 if is_complete else (freed + extra) / (total + extra)
+        if rule.backs_off and not is_complete:
+            gamma /= 1 - covered
+        result.backoffs[context] = math.log(gamma) * LOG10_E
+
+        for row in range(first, end):
+            count = as_int(rule.counts[row])
+            discount = 0.0 if is_complete else rule.discounts[min(count, top_count)]
+            probability = (count - discount) / (total + extra)
+            if count == 0 or not rule.backs_off:
+                probability += gamma * shorter[suffixes[row]]
+            result.log10s[row] = math.log(probability) * LOG10_E
+            if len(probabilities):
+                probabilities[row] = probability

@@ -1,0 +1,158 @@
+"""The forward trie: its arrays, and the only code that knows how to read them. docs/file-format.md describes it.
+
+Level n holds the n-grams, a record in each slot; level 0 is the empty context. A record's children are a run of slots
+in the next level. The arrays may come from a damaged file, so whatever is read from them is clamped before use.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gramwalk.arrays import Array, frozen
+from gramwalk.jit import as_float, as_int, inlined
+from gramwalk.jit.intrinsics import prefetch
+
+MAX_ORDER = 64
+NO_SLOT = -1
+
+# A record's cells. At the top level it has only the first two.
+WORD, LOG10, BACKOFF, FIRST_CHILD = range(4)
+FULL_WIDTH, TOP_WIDTH = 4, 2
+
+MAX_SCANNED = 3  # up to this many siblings lie in id order; more make a hash table
+
+# The index opens with these values, has a row for each level, and ends with the blocks' bases.
+ORDER, BLOCK_BITS, ROWS = range(3)
+ORIGIN, SLOTS, BASES, ROW = range(4)
+
+
+class Trie(NamedTuple):
+    cells: Array  # uint32: the records of all levels
+    directory: Array  # int64: where things lie in `cells`
+
+    @property
+    def order(self) -> int:
+        return int(self.directory[ORDER])
+
+    @property
+    def block_bits(self) -> int:
+        return int(self.directory[BLOCK_BITS])
+
+    @property
+    def slots(self) -> list[int]:
+        """The size of each level, from level 1."""
+        return [int(self.directory[ROWS + ROW * order + SLOTS]) for order in range(1, self.order + 1)]
+
+    @property
+    def bases(self) -> Array:
+        return self.directory[ROWS + ROW * (self.order + 1) :]
+
+    def records(self, order: int) -> Array:
+        """A level as uint32[slots, width]."""
+        origin, slots, _ = self.directory[ROWS + ROW * order :][:ROW]
+        width = TOP_WIDTH if order == self.order else FULL_WIDTH
+        return self.cells[origin : origin + slots * width].reshape(slots, width)
+
+
+def assemble(cells: Array, bases: Array, slots: Sequence[int], block_bits: int) -> Trie:
+    """Index the arrays, given the size of each level from level 1. Raises ValueError if they do not fit that."""
+    head = [len(slots), block_bits]
+    origin, first_base = 0, ROWS + ROW * (len(slots) + 1)
+    for size in (1, *slots[:-1]):  # each of these levels ends with one more record, to bound the last one's children
+        head += [origin, size, first_base]
+        origin += (size + 1) * FULL_WIDTH
+        first_base += (size >> block_bits) + 1
+    head += [origin, slots[-1], 0]
+    if len(cells) != origin + slots[-1] * TOP_WIDTH or len(head) + len(bases) != first_base:
+        raise ValueError("the trie's arrays do not match its sizes")
+    return Trie(frozen(cells), frozen(np.concatenate([np.array(head, np.int64), bases])))
+
+
+class Level(NamedTuple):
+    """One level, as kernels read it."""
+
+    trie: Trie
+    origin: int
+    width: int
+    slots: int
+    first_base: int
+    block_bits: int
+    words: int  # the size of the vocabulary
+
+
+@inlined
+def level_of(trie: Trie, order: int) -> Level:
+    directory, row = trie.directory, ROWS + ROW * order
+    width = TOP_WIDTH if order == directory[ORDER] else FULL_WIDTH
+    origin, slots, first_base = directory[row + ORIGIN], directory[row + SLOTS], directory[row + BASES]
+    return Level(trie, origin, width, slots, first_base, directory[BLOCK_BITS], directory[ROWS + ROW + SLOTS])
+
+
+@inlined
+def _cell(level: Level, slot: int, field: int) -> np.uint32:
+    return np.uint32(level.trie.cells[np.uint64(level.origin + slot * level.width + field)])
+
+
+@inlined
+def word_at(level: Level, slot: int) -> int:
+    """An id of `level.words` or more marks an empty slot."""
+    return as_int(_cell(level, slot, WORD))
+
+
+@inlined
+def log10_at(level: Level, slot: int) -> float:
+    return as_float(np.uint32(_cell(level, slot, LOG10)).view(np.float32))
+
+
+@inlined
+def backoff_at(level: Level, slot: int) -> float:
+    """Not for the top level."""
+    return as_float(np.uint32(_cell(level, slot, BACKOFF)).view(np.float32))
+
+
+@inlined
+def prefetch_slot(level: Level, slot: int) -> None:
+    prefetch(level.trie.cells, level.origin + slot * level.width)
+
+
+@inlined
+def first_child(level: Level, slot: int) -> int:
+    """Not clamped, so only for comparing."""
+    base = level.trie.directory[np.uint64(level.first_base + (slot >> level.block_bits))]
+    return as_int(base + _cell(level, slot, FIRST_CHILD))
+
+
+@inlined
+def children(level: Level, slot: int, above: Level) -> tuple[int, int]:
+    """The first slot of a record's children in the level above, and how many slots they take."""
+    first = min(max(first_child(level, slot), 0), above.slots)
+    stop = min(max(first_child(level, slot + 1), first), above.slots)
+    return first, min(stop - first, level.words)
+
+
+@inlined
+def home_slot(word: int, size: int, words: int) -> int:
+    """Where, among `size` slots of siblings, the search for `word` begins."""
+    hashed = (((word * 0x9E3779B1) & 0xFFFFFFFF) * size) >> 32
+    return word if size == words else hashed * (size > MAX_SCANNED)
+
+
+@inlined
+def probe(level: Level, first: int, size: int, home: int, word: int) -> int:
+    """The slot of `word` among siblings, or NO_SLOT.
+
+    Siblings were inserted in id order, so a greater id ends the search just as an empty slot does.
+    """
+    for _ in range(size):
+        found = word_at(level, first + home)
+        if found >= word:
+            return first + home if found == word else NO_SLOT
+        home = home + 1 if home + 1 < size else 0
+    return NO_SLOT
+
+
+@inlined
+def find_child(level: Level, slot: int, above: Level, word: int) -> int:
+    first, size = children(level, slot, above)
+    return probe(above, first, size, home_slot(word, size, level.words), word)

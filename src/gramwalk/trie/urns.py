@@ -1,0 +1,163 @@
+"""Drawing from p^(1/T) without visiting the whole vocabulary.
+
+Write q for p^(1/T). In a context, q(w) = backoff^(1/T) * q_shorter(w) + excess(w), and only the context's children
+have an excess. So a context's *urn* holds each child's excess, and one more weight that means "draw from the shorter
+context's urn". An interpolated model's excesses are all positive. Where one is negative, as under Katz, the urn offers
+that word too often, and the draw is rejected just often enough to make up for it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gramwalk.arrays import Array
+from gramwalk.jit import as_float, as_int, inlined, kernel
+from gramwalk.text.vocabulary import BOS, NO_WORD
+from gramwalk.trie.layout import MAX_ORDER, NO_SLOT, Trie, backoff_at, children, find_child, level_of, log10_at, word_at
+from gramwalk.trie.states import depth_of
+
+# An urn is this header, and then the running sum of the excesses over the context's slots of children.
+# Weights are relative to the log10 PEAK, or low temperatures would underflow.
+PEAK, TOTAL, SHORTER, OVERDRAWS, HEADER = range(5)
+# What `Urns.usage` counts.
+WEIGHTS_USED, URNS_MADE = range(2)
+
+MAX_BUCKETS = 1 << 20
+SPARE_WEIGHTS = 1 << 24
+LN_10 = math.log(10)
+
+
+class Urns(NamedTuple):
+    """The urns made so far. When it is full or the temperature changes it starts afresh, which changes no draw."""
+
+    table: Array  # int64[buckets, 2]: a hash table from a context's key to its urn's place in `weights`
+    weights: Array  # float64
+    usage: Array  # int64[2]
+    temperature: Array  # float64[1]
+
+
+def empty_urns(trie: Trie) -> Urns:
+    contexts = 1 + sum(trie.slots[:-1])
+    buckets = min(1 << (2 * (contexts + MAX_ORDER)).bit_length(), MAX_BUCKETS)
+    one_state = trie.order * (HEADER + trie.slots[0])
+    weights = one_state + min(HEADER * contexts + sum(trie.slots), one_state + SPARE_WEIGHTS)
+    return Urns(np.zeros((buckets, 2), np.int64), np.empty(weights), np.zeros(2, np.int64), np.zeros(1))
+
+
+@kernel
+def uniform(random: Array) -> float:
+    """The next number in [0, 1) from a SplitMix64 generator whose state is `random`, a uint64[1]."""
+    random[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = (random[0] ^ (random[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return as_float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 9007199254740992.0
+
+
+@inlined
+def _weight(log10: float, temperature: float) -> float:
+    return math.exp(log10 * LN_10 / temperature)
+
+
+@inlined
+def _bucket(urns: Urns, order: int, slot: int) -> tuple[int, int]:
+    """A context's bucket, which is empty if it has no urn, and its key."""
+    key, last = slot * MAX_ORDER + order + 1, len(urns.table) - 1
+    bucket = (key * 0x2545F4914F6CDD1D) >> 40 & last
+    while urns.table[bucket, 0] != key and urns.table[bucket, 0] != 0:
+        bucket = (bucket + 1) & last
+    return bucket, key
+
+
+@kernel
+def _make_urn(trie: Trie, state: Array, order: int, shorter: int, temperature: float, urns: Urns) -> int:
+    """Make the urn of the state's context of this order, given the place of the shorter context's. Gives its place."""
+    weights, urn = urns.weights, urns.usage[WEIGHTS_USED]
+    level, above, below = level_of(trie, order), level_of(trie, order + 1), level_of(trie, max(order - 1, 0))
+    first, size = children(level, state[order], above)
+    backoff = backoff_at(level, state[order])
+
+    peak = shorter_peak = backoff + weights[shorter + PEAK] if order else -math.inf
+    for slot in range(first, first + size):
+        if BOS < word_at(above, slot) < level.words:
+            peak = max(peak, log10_at(above, slot))
+
+    total, overdraws = 0.0, order > 0 and weights[shorter + OVERDRAWS] > 0
+    for index in range(size):
+        word = word_at(above, first + index)
+        if BOS < word < level.words:
+            excess = _weight(log10_at(above, first + index) - peak, temperature)
+            suffix = find_child(below, state[order - 1], level, word) if order else NO_SLOT
+            if suffix != NO_SLOT:
+                excess -= _weight(backoff + log10_at(level, suffix) - peak, temperature)
+            total += max(excess, 0.0)
+            overdraws |= excess < 0
+        weights[urn + HEADER + index] = total
+    if order:
+        total += _weight(shorter_peak - peak, temperature) * weights[shorter + TOTAL]
+
+    weights[urn + PEAK], weights[urn + TOTAL] = peak, total
+    weights[urn + SHORTER], weights[urn + OVERDRAWS] = shorter, overdraws
+    urns.usage[WEIGHTS_USED] += HEADER + size
+    urns.usage[URNS_MADE] += 1
+    return as_int(urn)
+
+
+@inlined
+def _urn_of(trie: Trie, state: Array, depth: int, temperature: float, urns: Urns) -> int:
+    """The place of the urn of the state's longest context, made now if need be."""
+    bucket, key = _bucket(urns, depth, state[depth])
+    if urns.table[bucket, 0] == key and urns.temperature[0] == temperature:
+        return as_int(urns.table[bucket, 1])
+    needed = (depth + 1) * (HEADER + level_of(trie, depth).words)
+    is_full = urns.usage[WEIGHTS_USED] + needed > len(urns.weights) or 2 * urns.usage[URNS_MADE] > len(urns.table)
+    if is_full or urns.temperature[0] != temperature:
+        urns.temperature[0] = temperature
+        urns.usage[WEIGHTS_USED] = urns.usage[URNS_MADE] = 0
+        for bucket in range(len(urns.table)):
+            urns.table[bucket, 0] = 0
+    urn = as_int(0)
+    for order in range(depth + 1):
+        bucket, key = _bucket(urns, order, state[order])
+        if urns.table[bucket, 0] != key:
+            urns.table[bucket, 0], urns.table[bucket, 1] = key, _make_urn(trie, state, order, urn, temperature, urns)
+        urn = urns.table[bucket, 1]
+    return urn
+
+
+@inlined
+def _acceptance(trie: Trie, state: Array, order: int, slot: int, word: int, temperature: float) -> float:
+    """The chance to keep `word`, drawn at `slot` from the urn of this order, given the state's longer contexts."""
+    log10, shortfall = log10_at(level_of(trie, order + 1), slot), 0.0
+    for longer in range(order + 1, depth_of(state) + 1):
+        level, above = level_of(trie, longer), level_of(trie, longer + 1)
+        slot = find_child(level, state[longer], above, word)
+        if slot == NO_SLOT:
+            break
+        shortfall += min(log10_at(above, slot) - (backoff_at(level, state[longer]) + log10), 0.0)
+        log10 = log10_at(above, slot)
+    return _weight(shortfall, temperature)
+
+
+@inlined
+def draw(trie: Trie, state: Array, temperature: float, urns: Urns, random: Array) -> int:
+    """A word other than `<s>` and `<unk>`, or NO_WORD if this draw is rejected."""
+    weights, depth = urns.weights, depth_of(state)
+    urn = _urn_of(trie, state, depth, temperature, urns)
+    overdraws = weights[urn + OVERDRAWS] > 0
+    for order in range(depth, -1, -1):
+        above = level_of(trie, order + 1)
+        first, size = children(level_of(trie, order), state[order], above)
+        target = uniform(random) * weights[urn + TOTAL]
+        if size > 0 and target < weights[urn + HEADER + size - 1]:
+            index = 0
+            while size > 1:  # to the first running sum above the target
+                half = size >> 1
+                index += half * (weights[urn + HEADER + index + half - 1] <= target)
+                size -= half
+            word = word_at(above, first + index)
+            if overdraws and uniform(random) >= _acceptance(trie, state, order, first + index, word, temperature):
+                break
+            return word if word < above.words else NO_WORD
+        urn = as_int(weights[urn + SHORTER])
+    return NO_WORD
