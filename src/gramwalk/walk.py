@@ -13,9 +13,10 @@ from gramwalk.text.lexicon import Lexicon
 from gramwalk.text.sources import Document
 from gramwalk.text.vocabulary import BOS, EOS, MARKERS, NO_WORD
 from gramwalk.trie.layout import Trie
-from gramwalk.trie.sampling import CUT, UNLIMITED, Draws, Rules, Sampler, Shape
+from gramwalk.trie.sampling import Sampler, Shape
 from gramwalk.trie.states import state_after
 from gramwalk.trie.urns import Urns
+from gramwalk.trie.walkers import CUT, Draws
 
 MAX_TOKENS = 1000  # the default limit on a generated sentence
 MAX_TEMPERATURE = 1e30
@@ -54,10 +55,8 @@ class Walk:
         self.tokens = 0  # drawn so far, each `</s>` included
         self.log10 = 0.0  # of those tokens
         self._lexicon, self._shape = lexicon, shape
-        self._after_prompt = state_after(lexicon.context_ids(prompt, bos), trie)
-        self._endless = Rules(state_after(np.array([BOS], np.uint32), trie), 0, UNLIMITED)
         seed = secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, 2**64 - 1)
-        self._sampler = Sampler(trie, ranking, urns, self._after_prompt, seed)
+        self._sampler = Sampler(trie, ranking, urns, state_after(lexicon.context_ids(prompt, bos), trie), seed)
 
     @property
     def temperature(self) -> float:
@@ -76,18 +75,18 @@ class Walk:
         return self
 
     def __next__(self) -> Step:
-        return next(self._steps(self._sampler.step(self._shape, self._endless), is_drawn=True))
+        return next(self._steps(self._sampler.step(self._shape), is_drawn=True))
 
     def take(self, word: str) -> Step:
         """Go on with this word instead of a drawn one. It stays out of the live perplexity."""
         forced = self._lexicon.id_of(word)
         if forced in (NO_WORD, BOS):
             raise GramwalkError(f"The model cannot predict {word!r:.60}: choose a word of its vocabulary, or </s>.")
-        return next(self._steps(self._sampler.step(self._shape, self._endless, forced), is_drawn=False))
+        return next(self._steps(self._sampler.step(self._shape, forced), is_drawn=False))
 
     def sentence(self, max_tokens: int = MAX_TOKENS) -> Iterator[Step]:
         """The steps of a new sentence that continues the prompt: the one that `sentences(1)` would write."""
-        for draws in self._sampler.sentences(1, self._shape, self._rules(max_tokens)):
+        for draws in self._draw_sentences(1, max_tokens):
             yield from self._steps(draws, is_drawn=True)
 
     def sentences(self, count: int, max_tokens: int = MAX_TOKENS) -> list[str]:
@@ -96,15 +95,16 @@ class Walk:
         distinct = min(count, 1) if self.temperature == 0 else count  # the greedy sentence is always the same
         repeats = count // max(distinct, 1)
         texts = []
-        for draws in self._sampler.sentences(distinct, self._shape, self._rules(max_tokens)):
+        for draws in self._draw_sentences(distinct, max_tokens):
             self.tokens += repeats * int(np.count_nonzero(draws.words != CUT))
             self.log10 += repeats * float(draws.log10s.sum())
             texts.append(self._lexicon.spell(np.where(draws.words == CUT, EOS, draws.words)))
         opening, join = "".join(f"{token} " for token in self.prompt), self._lexicon.tokenizer.join
         return [join((opening + line)[:-1]) for line in "".join(texts).split("\n")[:-1]] * repeats
 
-    def _rules(self, max_tokens: int) -> Rules:
-        return Rules(self._after_prompt, int(not self.prompt), whole_number("max_tokens", max_tokens, 1, MAX_COUNT))
+    def _draw_sentences(self, count: int, max_tokens: int) -> Iterator[Draws]:
+        max_tokens = whole_number("max_tokens", max_tokens, 1, MAX_COUNT)
+        return self._sampler.sentences(count, self._shape, int(not self.prompt), max_tokens)
 
     def _steps(self, draws: Draws, is_drawn: bool) -> Iterator[Step]:
         for word, log10, order in zip(draws.words.tolist(), draws.log10s.tolist(), draws.orders.tolist(), strict=True):

@@ -5,6 +5,7 @@ import mmap
 import struct
 import zlib
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -55,11 +56,12 @@ def write(contents: Contents, file: BinaryIO) -> None:
     }
     header = json.dumps(description).encode()
     opening = OPENING.pack(MAGIC, VERSION, len(header), zlib.crc32(header)) + header
-    checksum = 0
+    checksum = position = 0
     for section in (np.frombuffer(opening, np.uint8), *(array.view(np.uint8) for array in arrays)):
-        for piece in (*_pieces(section), memoryview(bytes(-len(section) % ALIGNMENT))):
+        for piece in (*_pieces(section, position), memoryview(bytes(-len(section) % ALIGNMENT))):
             file.write(piece)
             checksum = zlib.crc32(piece, checksum)
+            position += len(piece)
     file.write(CHECKSUM.pack(checksum))
 
 
@@ -135,8 +137,10 @@ def _contents(header: dict[str, Any], data: Array, position: int) -> Contents:
     return Contents(tokenizer_named(**header["tokenizer"]), vocabulary, trie, ngrams, dict(header["training"]))
 
 
-def _pieces(data: Array) -> Iterator[memoryview]:
-    return (data[start : start + PIECE].data for start in range(0, len(data), PIECE))
+def _pieces(data: Array, position: int = 0) -> Iterator[memoryview]:
+    """Cut at the file's multiples of PIECE. Written so, it is cached in huge pages, which makes scoring faster."""
+    cuts = [0, *range(PIECE - position % PIECE, len(data), PIECE), len(data)]
+    return (data[start:stop].data for start, stop in pairwise(cuts))
 
 
 def _damaged(image: Image, cause: str) -> GramwalkError:

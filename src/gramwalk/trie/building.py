@@ -23,6 +23,7 @@ from gramwalk.trie.layout import (
     Trie,
     assemble,
     home_slot,
+    next_slot,
 )
 
 BLOCK_BITS = 15
@@ -121,7 +122,7 @@ def _place_children(
             word = as_int(table.words[child])
             slot = first + home_slot(word, size, words)
             while level.rows[slot] != NO_ROW:
-                slot = slot + 1 if slot + 1 < first + size else first
+                slot = next_slot(slot, first, first + size)
             level.rows[slot] = child
             level.records[slot, WORD] = word
             level.records[slot, LOG10] = np.float32(table.log10s[child]).view(np.uint32)

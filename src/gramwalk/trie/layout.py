@@ -139,20 +139,21 @@ def home_slot(word: int, size: int, words: int) -> int:
 
 
 @inlined
-def probe(level: Level, first: int, size: int, home: int, word: int) -> int:
-    """The slot of `word` among siblings, or NO_SLOT.
-
-    Siblings were inserted in id order, so a greater id ends the search just as an empty slot does.
-    """
-    for _ in range(size):
-        found = word_at(level, first + home)
-        if found >= word:
-            return first + home if found == word else NO_SLOT
-        home = home + 1 if home + 1 < size else 0
-    return NO_SLOT
+def next_slot(slot: int, first: int, stop: int) -> int:
+    """Where a search among the siblings in `first:stop` goes on."""
+    return slot + 1 if slot + 1 < stop else first
 
 
 @inlined
-def find_child(level: Level, slot: int, above: Level, word: int) -> int:
-    first, size = children(level, slot, above)
-    return probe(above, first, size, home_slot(word, size, level.words), word)
+def find_child(level: Level, context: int, above: Level, word: int) -> int:
+    """The slot of `word` after the record in slot `context`, or NO_SLOT.
+
+    Siblings were inserted in id order, so a greater id ends the search just as an empty slot does.
+    """
+    first, size = children(level, context, above)
+    slot = first + home_slot(word, size, level.words)
+    for _ in range(size):
+        if word_at(above, slot) >= word:
+            return slot if word_at(above, slot) == word else NO_SLOT
+        slot = next_slot(slot, first, first + size)
+    return NO_SLOT

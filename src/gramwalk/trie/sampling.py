@@ -1,4 +1,4 @@
-"""Drawing word after word: from urns in a kernel, or from a shortlist where only the best words may be drawn."""
+"""Drawing sentences: walkers draw from urns where they can, and are given words from a shortlist where they cannot."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -6,27 +6,35 @@ from typing import NamedTuple
 import numpy as np
 
 from gramwalk.arrays import Array
-from gramwalk.jit import kernel
 from gramwalk.text.vocabulary import BOS, EOS, NO_WORD, UNK
+from gramwalk.trie.chance import uniform
 from gramwalk.trie.layout import Trie
 from gramwalk.trie.ranking import best_words, next_log10s, temper
-from gramwalk.trie.states import advance
-from gramwalk.trie.urns import Urns, draw, uniform
+from gramwalk.trie.states import state_after
+from gramwalk.trie.urns import Urns
+from gramwalk.trie.walkers import (
+    CHOICE,
+    IDLE,
+    LENGTH,
+    RANDOM,
+    SENTENCE,
+    STATE,
+    STUCK,
+    Draws,
+    Rules,
+    Team,
+    begin_sentence,
+    idle_team,
+    room_for,
+    walk,
+)
 
-CUT = BOS  # stands where a sentence was cut off at its limit
 UNLIMITED = 1 << 62
-BATCH = 4096  # tokens drawn in one call
+WALKERS = 16
+SENTENCES = 2048  # drawn together
+WORDS = 8192  # drawn in one call
 MAX_TRIES = 32  # at one word, before the shortlist takes over
 MAX_SHORTLISTED = 1 << 22  # words kept in all shortlists together
-
-# A walker's counters: the sentence's words, the sentences still to draw, and the tries at the next word.
-LENGTH, SENTENCES_LEFT, TRIES = range(3)
-
-
-class Walker(NamedTuple):
-    state: Array
-    counters: Array  # int64[3]
-    random: Array  # uint64[1]
 
 
 class Shape(NamedTuple):
@@ -37,66 +45,60 @@ class Shape(NamedTuple):
     top_p: float | None
 
 
-class Rules(NamedTuple):
-    """How sentences begin and end."""
-
-    opening: Array  # the state in which each begins
-    min_words: int  # 0 or 1
-    max_words: int
-
-
-class Draws(NamedTuple):
-    words: Array  # int64
-    log10s: Array  # float64, under the model's own distribution
-    orders: Array  # int64: the n-gram that matched
-
-
 class Sampler:
-    def __init__(self, trie: Trie, ranking: Callable[[], Array], urns: Urns, state: Array, seed: int) -> None:
-        self._trie, self._ranking, self._urns = trie, ranking, urns
-        self._walker = Walker(state.copy(), np.zeros(3, np.int64), np.array([seed], np.uint64))
-        self._state, self._counters, self._random = self._walker
+    def __init__(self, trie: Trie, ranking: Callable[[], Array], urns: Urns, opening: Array, seed: int) -> None:
+        self._trie, self._ranking, self._urns, self._opening = trie, ranking, urns, opening
+        self._seeds = np.array([seed], np.uint64).view(np.int64)
+        self._endless = Rules(UNLIMITED, state_after(np.array([BOS], np.uint32), trie), 0, UNLIMITED)
+        self._stepper: Team | None = None
         self._shortlists: dict[tuple[bytes, Shape, bool], tuple[Array, Array]] = {}
         self._shortlisted = 0
 
-    def step(self, shape: Shape, rules: Rules, forced: int = NO_WORD) -> Draws:
-        """Draw one word, or take the forced one."""
-        self._counters[SENTENCES_LEFT] = UNLIMITED
-        return self._draw(1, shape, rules, forced)
+    def step(self, shape: Shape, forced: int = NO_WORD) -> Draws:
+        """Draw one word of an endless text, or take the forced one. Only its first sentence has the opening state."""
+        self._stepper = self._stepper or self._team(1, self._endless._replace(opening=self._opening))
+        self._stepper.walkers[0, CHOICE] = forced
+        return next(self._drive(self._stepper, self._endless, shape, 2))
 
-    def sentences(self, count: int, shape: Shape, rules: Rules) -> Iterator[Draws]:
-        """Draw whole sentences, each ending in EOS or CUT."""
-        self._state[:] = rules.opening
-        self._counters[:] = 0, count, 0
-        while self._counters[SENTENCES_LEFT]:
-            yield self._draw(BATCH, shape, rules, NO_WORD)
+    def sentences(self, count: int, shape: Shape, min_words: int, max_words: int) -> Iterator[Draws]:
+        """Draw whole sentences from the opening state, each ending in EOS or CUT."""
+        for done in range(0, count, SENTENCES):
+            rules = Rules(min(SENTENCES, count - done), self._opening, min_words, max_words)
+            parts = self._drive(self._team(min(WALKERS, rules.sentences), rules), rules, shape, WORDS)
+            draws = Draws(*map(np.concatenate, zip(*parts, strict=True)))
+            in_order = draws.sentences.argsort(kind="stable")
+            yield Draws(*(column[in_order] for column in draws))
 
-    def _draw(self, limit: int, shape: Shape, rules: Rules, forced: int) -> Draws:
-        """At least one word, and at most `limit`."""
-        if forced == NO_WORD:
-            is_plain = shape.temperature > 0 and shape.top_k is None and shape.top_p is None
-            if is_plain and len((draws := self._run(limit, shape, rules, NO_WORD)).words):
-                return draws
-            words, sums = self._shortlist(shape, may_end=bool(self._counters[LENGTH] >= rules.min_words))
-            forced = int(words[min(sums.searchsorted(uniform(self._random) * sums[-1], "right"), len(words) - 1)])
-        return self._run(1, shape, rules, forced)
+    def _team(self, size: int, rules: Rules) -> Team:
+        team = idle_team(size, self._trie.order, self._seeds)
+        for walker in team.walkers:
+            begin_sentence(team, walker, rules)
+        return team
 
-    def _run(self, limit: int, shape: Shape, rules: Rules, forced: int) -> Draws:
-        draws = Draws(np.empty(limit + 1, np.int64), np.empty(limit + 1), np.empty(limit + 1, np.int64))
-        size = _walk(self._trie, self._urns, self._walker, rules, shape.temperature, forced, draws)
-        return Draws(draws.words[:size], draws.log10s[:size], draws.orders[:size])
+    def _drive(self, team: Team, rules: Rules, shape: Shape, room: int) -> Iterator[Draws]:
+        """Keep a team walking until it is idle."""
+        tries = MAX_TRIES if shape.temperature > 0 and shape.top_k is None and shape.top_p is None else 0
+        draws = room_for(room)
+        while any(sentence != IDLE for sentence in team.walkers[:, SENTENCE].tolist()):
+            if size := walk(self._trie, self._urns, team, rules, shape.temperature, tries, draws):
+                yield Draws(*(column[:size].copy() for column in draws))
+            for walker in team.walkers:
+                if walker[CHOICE] == STUCK:
+                    words, sums = self._shortlist(walker[STATE:], shape, bool(walker[LENGTH] >= rules.min_words))
+                    index = sums.searchsorted(uniform(walker[RANDOM:]) * sums[-1], "right")
+                    walker[CHOICE] = words[min(index, len(words) - 1)]
 
-    def _shortlist(self, shape: Shape, may_end: bool) -> tuple[Array, Array]:
-        """The words that may be drawn in this state, and the running sum of their weights."""
-        key = (self._state.tobytes(), shape, may_end)
+    def _shortlist(self, state: Array, shape: Shape, may_end: bool) -> tuple[Array, Array]:
+        """The words that may be drawn in a state, and the running sum of their weights."""
+        key = (state.tobytes(), shape, may_end)
         if key not in self._shortlists:
             if self._shortlisted > MAX_SHORTLISTED:
                 self._shortlists, self._shortlisted = {}, 0
             top_k = 1 if shape.temperature == 0 else shape.top_k
             if top_k is None:
-                words, log10s = np.arange(self._trie.slots[0]), next_log10s(self._state, self._trie)
+                words, log10s = np.arange(self._trie.slots[0]), next_log10s(state, self._trie)
             else:
-                words, log10s = best_words(self._state, self._trie, self._ranking(), top_k + 2)
+                words, log10s = best_words(state, self._trie, self._ranking(), top_k + 2)
             allowed = np.flatnonzero((words != UNK) & (words != BOS) & (may_end | (words != EOS)))[:top_k]
             words, weights = words[allowed], temper(log10s[allowed], shape.temperature)
             kept = slice(None) if shape.top_p is None else _nucleus(weights, shape.top_p)
@@ -111,31 +113,3 @@ def _nucleus(probabilities: Array, mass: float) -> Array:
     count = min(int(falling.cumsum().searchsorted(mass)) + 1, len(falling))
     better = np.flatnonzero(~(probabilities <= falling[count - 1]))
     return np.concatenate([better, np.flatnonzero(probabilities == falling[count - 1])])[:count]
-
-
-@kernel
-def _walk(trie: Trie, urns: Urns, walker: Walker, rules: Rules, temperature: float, forced: int, draws: Draws) -> int:
-    """Fill the draws, stopping early when the sentences are done or too many in a row are rejected. Gives how many."""
-    state, counters, random = walker
-    size = 0
-    while size < len(draws.words) - 1 and counters[SENTENCES_LEFT] > 0:
-        word = forced
-        while word == NO_WORD or (word == EOS and counters[LENGTH] < rules.min_words):
-            if counters[TRIES] == MAX_TRIES:
-                return size
-            counters[TRIES] += 1
-            word = draw(trie, state, temperature, urns, random)
-        counters[TRIES] = 0
-        draws.words[size] = word
-        draws.log10s[size], draws.orders[size] = advance(trie.cells, trie.directory, state, word)
-        size += 1
-        counters[LENGTH] += 1
-        if word == EOS or counters[LENGTH] >= rules.max_words:
-            if word != EOS:
-                draws.words[size], draws.log10s[size], draws.orders[size] = CUT, 0.0, 0
-                size += 1
-            for order in range(len(state)):
-                state[order] = rules.opening[order]
-            counters[LENGTH] = 0
-            counters[SENTENCES_LEFT] -= 1
-    return size

@@ -1,5 +1,7 @@
 """Scoring a stream of ids: a block of tokens at a time, order by order, so that cache misses overlap."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gramwalk.arrays import Array
@@ -9,16 +11,17 @@ from gramwalk.text.scanning import DOCUMENT_END, NO_CONTEXT, scan_into
 from gramwalk.text.vocabulary import BOS, EOS, NO_WORD, UNK, Vocabulary
 from gramwalk.trie.layout import (
     MAX_ORDER,
-    NO_SLOT,
     ORDER,
+    Level,
     Trie,
     backoff_at,
     children,
     home_slot,
     level_of,
     log10_at,
+    next_slot,
     prefetch_slot,
-    probe,
+    word_at,
 )
 
 BLOCK = 256  # tokens
@@ -64,50 +67,87 @@ def _is_predicted(token: int) -> bool:
     return (token != BOS) & (token != NO_CONTEXT) & (token != DOCUMENT_END)
 
 
+class _Window(NamedTuple):
+    """Scratch space, by a token's position."""
+
+    words: Array
+    log10s: Array
+    matched: Array  # the longest n-gram found that ends here; 0 where nothing is predicted
+    slots: Array  # of that n-gram
+    firsts: Array  # the run of siblings being searched
+    stops: Array
+    # Lists of positions. They grow by adding a condition to their length, which needs no branch.
+    found: Array  # where an n-gram of the current order ends
+    searching: Array
+
+
 @inlined
-def _score_window(ids: Array, start: int, size: int, trie: Trie, log10s: Array) -> None:
-    """Write the log10 of each predicted token of `ids[start:start + size]`, seeing nothing before `start`."""
-    words = stack_array(WINDOW, np.uint32)
-    matched = stack_array(WINDOW, np.uint32)  # the longest n-gram found that ends here
-    # The contexts still alive: each one's slot, and the position of the token that follows it.
-    slots = stack_array(WINDOW, np.int64)
-    positions = stack_array(WINDOW, np.uint32)
-    sizes = stack_array(WINDOW, np.int64)
-    homes = stack_array(WINDOW, np.int64)
+def _score_unigrams(window: _Window, ids: Array, unigrams: Level) -> int:
+    """Gives the length of `found`."""
+    count = 0
+    for position in range(len(ids)):
+        token = as_int(ids[position])
+        word = token if token < unigrams.words else UNK
+        window.words[position] = window.slots[position] = word
+        window.log10s[position], window.matched[position] = log10_at(unigrams, word), _is_predicted(token)
+        window.found[np.uint64(count)] = position
+        count += _is_predicted(token) | (token == BOS)
+    window.words[len(ids)], window.matched[len(ids)], window.log10s[len(ids)] = UNK, 0, 0.0
+    return count
 
-    level = level_of(trie, 1)
-    alive = 0
-    for position in range(size):
-        token = as_int(ids[start + position])
-        word = token if token < level.words else UNK
-        words[position], matched[position], log10s[position] = word, _is_predicted(token), log10_at(level, word)
-        slots[alive], positions[alive] = word, position + 1
-        alive += _is_predicted(token) | (token == BOS)
-    words[size], matched[size], log10s[size] = UNK, 0, 0.0
 
+@inlined
+def _score_next_order(window: _Window, contexts: int, order: int, level: Level, above: Level) -> int:
+    """Try to extend each n-gram that was found at `order` by the next token. Gives the new length of `found`."""
+    words, log10s, matched, slots, firsts, stops, found, searching = window
+    # Pay each context's back-off, and fetch where its child would be. It can exist only if its suffix does.
+    pending, homes = 0, stack_array(WINDOW, np.int64)
+    for index in range(contexts):
+        context, position = slots[found[index]], found[index] + np.uint32(1)
+        log10s[position] += backoff_at(level, context)
+        first, size = children(level, context, above)
+        firsts[position], stops[position] = first, first + size
+        homes[position] = first + home_slot(as_int(words[position]), size, level.words)
+        prefetch_slot(above, homes[position])
+        searching[np.uint64(pending)] = position
+        pending += (matched[position] == order) & (size > 0)
+
+    # All searches take one step a round. A loop for each, as in `find_child`, would mispredict its end.
+    count = rounds = 0
+    while pending:
+        unfinished, pending = pending, 0
+        rounds += 1
+        for index in range(unfinished):
+            position = searching[index]
+            slot = slots[position] = homes[position]
+            homes[position] = next_slot(slot, firsts[position], stops[position])
+            prefetch_slot(above, slot + 1)
+            there, word = word_at(above, slot), words[position]
+            found[np.uint64(count)] = searching[np.uint64(pending)] = position
+            count += there == word
+            pending += (there < word) & (rounds < stops[position] - firsts[position])
+
+    for index in range(count):  # a longer match replaces the score so far
+        log10s[found[index]], matched[found[index]] = log10_at(above, slots[found[index]]), order + 1
+    return count
+
+
+@inlined
+def _score_window(ids: Array, trie: Trie, log10s: Array) -> None:
+    """Write the log10 of each predicted token of fewer than WINDOW ids."""
+    window = _Window(
+        words=stack_array(WINDOW, np.uint32),
+        log10s=log10s,
+        matched=stack_array(WINDOW, np.uint32),
+        slots=stack_array(WINDOW, np.int64),
+        firsts=stack_array(WINDOW, np.int64),
+        stops=stack_array(WINDOW, np.int64),
+        found=stack_array(WINDOW, np.uint32),
+        searching=stack_array(WINDOW, np.uint32),
+    )
+    count = _score_unigrams(window, ids, level_of(trie, 1))
     for order in range(1, trie.directory[ORDER]):
-        above = level_of(trie, order + 1)
-        # Pay every context's back-off. An n-gram can exist only if its suffix does: fetch where it would be.
-        pending = 0
-        for index in range(alive):
-            position = positions[index]
-            log10s[position] += backoff_at(level, slots[index])
-            first, siblings = children(level, slots[index], above)
-            home = home_slot(as_int(words[position]), siblings, level.words)
-            prefetch_slot(above, first + home)
-            slots[pending], positions[pending], sizes[pending], homes[pending] = first, position, siblings, home
-            pending += (matched[position] == order) & (siblings > 0)
-        # An n-gram that is found replaces the score so far, and is a context for the next order.
-        alive = 0
-        for index in range(pending):
-            position = positions[index]
-            slot = probe(above, slots[index], sizes[index], homes[index], as_int(words[position]))
-            if slot != NO_SLOT:
-                log10s[position], matched[position] = log10_at(above, slot), order + 1
-                prefetch_slot(above, slot + 1)
-                slots[alive], positions[alive] = slot, position + 1
-                alive += 1
-        level = above
+        count = _score_next_order(window, count, order, level_of(trie, order), level_of(trie, order + 1))
 
 
 @kernel
@@ -118,7 +158,7 @@ def _tally_into(ids: Array, size: int, trie: Trie, tallies: Array) -> int:
     tokens = unknown = sentences = row = 0
     for block in range(0, size + 1, BLOCK):
         start, stop = max(0, block - trie.directory[ORDER] + 1), min(block + BLOCK, size)
-        _score_window(ids, start, stop - start, trie, log10s)
+        _score_window(ids[start:stop], trie, log10s)
         for position in range(block, min(block + BLOCK, size + 1)):
             token = as_int(ids[position]) if position < size else DOCUMENT_END
             if _is_predicted(token):

@@ -18,8 +18,10 @@ from gramwalk.trie.layout import (
     backoff_at,
     children,
     find_child,
+    home_slot,
     level_of,
     log10_at,
+    prefetch_slot,
 )
 
 
@@ -44,6 +46,14 @@ def depth_of(state: Array) -> int:
     while state[depth + 1] != NO_SLOT:
         depth += 1
     return depth
+
+
+@inlined
+def prefetch_advance(trie: Trie, state: Array, word: int) -> None:
+    for order in range(1, depth_of(state) + 1):
+        level, above = level_of(trie, order), level_of(trie, order + 1)
+        first, size = children(level, state[order], above)
+        prefetch_slot(above, first + home_slot(word, size, level.words))
 
 
 @kernel

@@ -12,13 +12,26 @@ from typing import NamedTuple
 import numpy as np
 
 from gramwalk.arrays import Array
-from gramwalk.jit import as_float, as_int, inlined, kernel
-from gramwalk.text.vocabulary import BOS, NO_WORD
-from gramwalk.trie.layout import MAX_ORDER, NO_SLOT, Trie, backoff_at, children, find_child, level_of, log10_at, word_at
+from gramwalk.jit import as_int, inlined, kernel
+from gramwalk.jit.intrinsics import prefetch, stack_array
+from gramwalk.text.vocabulary import BOS, HALF, MIXER, NO_WORD
+from gramwalk.trie.chance import make_alias_table, pick, uniform
+from gramwalk.trie.layout import (
+    MAX_ORDER,
+    NO_SLOT,
+    Trie,
+    backoff_at,
+    children,
+    find_child,
+    level_of,
+    log10_at,
+    prefetch_slot,
+    word_at,
+)
 from gramwalk.trie.states import depth_of
 
-# An urn is this header, and then the running sum of the excesses over the context's slots of children.
-# Weights are relative to the log10 PEAK, or low temperatures would underflow.
+# An urn is this header, and then an alias table over the context's slots of children and the shorter urn.
+# The TOTAL weight is relative to the log10 PEAK, or low temperatures would underflow.
 PEAK, TOTAL, SHORTER, OVERDRAWS, HEADER = range(5)
 # What `Urns.usage` counts.
 WEIGHTS_USED, URNS_MADE = range(2)
@@ -40,18 +53,9 @@ class Urns(NamedTuple):
 def empty_urns(trie: Trie) -> Urns:
     contexts = 1 + sum(trie.slots[:-1])
     buckets = min(1 << (2 * (contexts + MAX_ORDER)).bit_length(), MAX_BUCKETS)
-    one_state = trie.order * (HEADER + trie.slots[0])
-    weights = one_state + min(HEADER * contexts + sum(trie.slots), one_state + SPARE_WEIGHTS)
+    one_state = trie.order * (HEADER + trie.slots[0] + 1)
+    weights = one_state + min((HEADER + 1) * contexts + sum(trie.slots), one_state + SPARE_WEIGHTS)
     return Urns(np.zeros((buckets, 2), np.int64), np.empty(weights), np.zeros(2, np.int64), np.zeros(1))
-
-
-@kernel
-def uniform(random: Array) -> float:
-    """The next number in [0, 1) from a SplitMix64 generator whose state is `random`, a uint64[1]."""
-    random[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = (random[0] ^ (random[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return as_float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 9007199254740992.0
 
 
 @inlined
@@ -60,13 +64,39 @@ def _weight(log10: float, temperature: float) -> float:
 
 
 @inlined
+def _home_bucket(urns: Urns, order: int, slot: int) -> tuple[int, int]:
+    """Where the search for a context begins, and its key."""
+    key = slot * MAX_ORDER + order + 1
+    return as_int(np.uint64(key) * MIXER >> HALF) & (len(urns.table) - 1), key
+
+
+@inlined
 def _bucket(urns: Urns, order: int, slot: int) -> tuple[int, int]:
     """A context's bucket, which is empty if it has no urn, and its key."""
-    key, last = slot * MAX_ORDER + order + 1, len(urns.table) - 1
-    bucket = (key * 0x2545F4914F6CDD1D) >> 40 & last
+    bucket, key = _home_bucket(urns, order, slot)
     while urns.table[bucket, 0] != key and urns.table[bucket, 0] != 0:
-        bucket = (bucket + 1) & last
+        bucket = (bucket + 1) & (len(urns.table) - 1)
     return bucket, key
+
+
+@inlined
+def prefetch_bucket(state: Array, urns: Urns) -> None:
+    for order in range(1, depth_of(state) + 1):
+        prefetch(urns.table, 2 * _home_bucket(urns, order, state[order])[0])
+
+
+@inlined
+def prefetch_draw(trie: Trie, state: Array, urns: Urns, random: Array) -> None:
+    """Fetch what `draw` is likely to read. Best some time after `prefetch_bucket`."""
+    preview = stack_array(1, np.int64)
+    preview[0] = random[0]
+    for order in range(depth_of(state), 0, -1):
+        above, urn = level_of(trie, order + 1), urns.table[_home_bucket(urns, order, state[order])[0], 1]
+        first, size = children(level_of(trie, order), state[order], above)
+        index = as_int(uniform(preview) * (size + 1))
+        prefetch(urns.weights, urn + SHORTER)
+        prefetch(urns.weights, urn + HEADER + index)
+        prefetch_slot(above, first + index)
 
 
 @kernel
@@ -82,23 +112,24 @@ def _make_urn(trie: Trie, state: Array, order: int, shorter: int, temperature: f
         if BOS < word_at(above, slot) < level.words:
             peak = max(peak, log10_at(above, slot))
 
-    total, overdraws = 0.0, order > 0 and weights[shorter + OVERDRAWS] > 0
+    choices = weights[urn + HEADER : urn + HEADER + size + 1]
+    total = choices[size] = _weight(shorter_peak - peak, temperature) * weights[shorter + TOTAL] if order else 0.0
+    overdraws = order > 0 and weights[shorter + OVERDRAWS] > 0
     for index in range(size):
-        word = word_at(above, first + index)
+        word, excess = word_at(above, first + index), 0.0
         if BOS < word < level.words:
             excess = _weight(log10_at(above, first + index) - peak, temperature)
             suffix = find_child(below, state[order - 1], level, word) if order else NO_SLOT
             if suffix != NO_SLOT:
                 excess -= _weight(backoff + log10_at(level, suffix) - peak, temperature)
-            total += max(excess, 0.0)
-            overdraws |= excess < 0
-        weights[urn + HEADER + index] = total
-    if order:
-        total += _weight(shorter_peak - peak, temperature) * weights[shorter + TOTAL]
+        choices[index] = max(excess, 0.0)
+        total += choices[index]
+        overdraws |= excess < 0
+    make_alias_table(choices, total)
 
     weights[urn + PEAK], weights[urn + TOTAL] = peak, total
     weights[urn + SHORTER], weights[urn + OVERDRAWS] = shorter, overdraws
-    urns.usage[WEIGHTS_USED] += HEADER + size
+    urns.usage[WEIGHTS_USED] += HEADER + size + 1
     urns.usage[URNS_MADE] += 1
     return as_int(urn)
 
@@ -109,7 +140,7 @@ def _urn_of(trie: Trie, state: Array, depth: int, temperature: float, urns: Urns
     bucket, key = _bucket(urns, depth, state[depth])
     if urns.table[bucket, 0] == key and urns.temperature[0] == temperature:
         return as_int(urns.table[bucket, 1])
-    needed = (depth + 1) * (HEADER + level_of(trie, depth).words)
+    needed = (depth + 1) * (HEADER + level_of(trie, depth).words + 1)
     is_full = urns.usage[WEIGHTS_USED] + needed > len(urns.weights) or 2 * urns.usage[URNS_MADE] > len(urns.table)
     if is_full or urns.temperature[0] != temperature:
         urns.temperature[0] = temperature
@@ -148,16 +179,11 @@ def draw(trie: Trie, state: Array, temperature: float, urns: Urns, random: Array
     for order in range(depth, -1, -1):
         above = level_of(trie, order + 1)
         first, size = children(level_of(trie, order), state[order], above)
-        target = uniform(random) * weights[urn + TOTAL]
-        if size > 0 and target < weights[urn + HEADER + size - 1]:
-            index = 0
-            while size > 1:  # to the first running sum above the target
-                half = size >> 1
-                index += half * (weights[urn + HEADER + index + half - 1] <= target)
-                size -= half
+        index = pick(weights[urn + HEADER : urn + HEADER + size + 1], random)
+        if index < size:
             word = word_at(above, first + index)
             if overdraws and uniform(random) >= _acceptance(trie, state, order, first + index, word, temperature):
                 break
-            return word if word < above.words else NO_WORD
+            return word if BOS < word < above.words else NO_WORD
         urn = as_int(weights[urn + SHORTER])
     return NO_WORD
