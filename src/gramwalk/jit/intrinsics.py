@@ -55,6 +55,30 @@ def store_eight(_: Any, data: Any, index: Any, value: Any) -> Definition:
 
 
 @intrinsic
+def bytes_between(_: Any, data: Any, index: Any, low: Any, high: Any) -> Definition:
+    """An int64 whose bit i says whether `data[index + i]` is from `low` to `high`, which are constants."""
+    vector = ir.VectorType(ir.IntType(8), 64)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = builder.load(_address(context, builder, signature, arguments, vector), align=1)
+        above_low = builder.sub(values, vector([low.literal_value] * 64))
+        inside = builder.icmp_unsigned("<=", above_low, vector([high.literal_value - low.literal_value] * 64))
+        return builder.bitcast(inside, INT64)
+
+    return types.int64(data, types.int64, low, high), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Definition:
+    """The index of the lowest bit that is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
 def stack_array(_: Any, size: Any, dtype: Any) -> Definition:
     """An uninitialised array of constant size that lasts until the calling function returns."""
     array_type = types.Array(dtype.instance_type, 1, "C")

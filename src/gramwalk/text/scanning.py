@@ -11,24 +11,29 @@ import numpy as np
 
 from gramwalk.arrays import Array
 from gramwalk.jit import as_int, inlined, kernel
-from gramwalk.jit.intrinsics import load_eight, prefetch, stack_array
+from gramwalk.jit.intrinsics import bytes_between, load_eight, lowest_bit, prefetch, stack_array
 from gramwalk.text.tokenizers import UNICODE_SPACES, Tokenizer
-from gramwalk.text.vocabulary import BOS, EOS, NEWLINE, NO_WORD, PADDING, UNK, Vocabulary, find_word, home_bucket
+from gramwalk.text.vocabulary import (
+    BOS,
+    EOS,
+    NEWLINE,
+    NO_WORD,
+    OVERREAD,
+    PADDING,
+    UNK,
+    Vocabulary,
+    find_word,
+    home_bucket,
+)
 
 NO_CONTEXT = NO_WORD - 1
 DOCUMENT_END = NO_WORD - 2
 
-DOCUMENT_BYTE = b"\xff"  # never part of UTF-8
-DOCUMENT_TAIL = DOCUMENT_BYTE + PADDING
+DOCUMENT_BYTE = 0xFF  # never part of UTF-8
+DOCUMENT_TAIL = bytes([DOCUMENT_BYTE]) + PADDING
 BLOCK = 2048  # bytes scanned at a time
 
-# What each byte is. The separators are the odd kinds.
-LETTER, SPACE, MAY_OPEN_SPACE, LINE_BREAK, DOCUMENT_BREAK = 0, 1, 2, 3, 5
-KINDS = np.full(256, LETTER, np.uint8)
-KINDS[list(b" \t\v\f")] = SPACE
-KINDS[[space.encode()[0] for space in UNICODE_SPACES]] = MAY_OPEN_SPACE
-KINDS[list(b"\r\n")] = LINE_BREAK
-KINDS[DOCUMENT_BYTE[0]] = DOCUMENT_BREAK
+TAB, RETURN, SPACE = b"\t\r "
 # Each Unicode space's bytes as a little-endian number.
 SPACE_CODES = np.array([int.from_bytes(space.encode(), "little") for space in UNICODE_SPACES], np.uint32)
 
@@ -43,7 +48,7 @@ def pack_lines(lines: bytes) -> bytes:
 
 
 def pack_documents(documents: Iterable[bytes]) -> bytes:
-    return DOCUMENT_BYTE.join(documents) + DOCUMENT_TAIL
+    return DOCUMENT_TAIL[:1].join(documents) + DOCUMENT_TAIL
 
 
 def scan(packed: bytes, tokenizer: Tokenizer, vocabulary: Vocabulary, bos: bool = True, eos: bool = True) -> Scan:
@@ -74,6 +79,37 @@ def _unicode_space_width(text: bytes, position: int) -> int:
     return width if found else 0
 
 
+@inlined
+def _unicode_space_bits(text: bytes, base: int) -> int:
+    """Bit i says whether `text[base + i]` is part of a Unicode space."""
+    bits = 0
+    for back in range(1, 3 if base else 0):  # one that began before `base`
+        if text[base - back] >= 0xC2:
+            bits |= ((1 << _unicode_space_width(text, base - back)) - 1) >> back
+    leads = bytes_between(text, base, 0xC2, 0xC2) | bytes_between(text, base, 0xE1, 0xE3)
+    leads |= bytes_between(text, base, 0xEF, 0xEF)
+    while leads:
+        bits |= ((1 << _unicode_space_width(text, base + lowest_bit(leads))) - 1) << lowest_bit(leads)
+        leads &= leads - 1
+    return bits
+
+
+@inlined
+def _find_separators(text: bytes, start: int, stop: int, unicode_spaces: bool, separators: Array) -> int:
+    """List the position of each byte of white space or document end, 64 bytes at a time. Gives how many."""
+    count = 0
+    for base in range(start, stop, 64):
+        bits = bytes_between(text, base, TAB, RETURN) | bytes_between(text, base, SPACE, SPACE)
+        bits |= bytes_between(text, base, DOCUMENT_BYTE, DOCUMENT_BYTE)
+        if unicode_spaces:
+            bits |= _unicode_space_bits(text, base)
+        while bits:
+            separators[count] = base + lowest_bit(bits)
+            count += 1
+            bits &= bits - 1
+    return count
+
+
 @kernel
 def scan_into(
     text: bytes, vocabulary: Vocabulary, unicode_spaces: bool, bos: bool, eos: bool, ids: Array, strangers: Array
@@ -81,18 +117,11 @@ def scan_into(
     """Write the ids (uint32) and the strangers (uint8) of packed text, and give how much of each was written."""
     separators = stack_array(BLOCK, np.int64)
     buckets = stack_array(BLOCK, np.int64)
-    size = used = start = space_end = document_start = 0
+    size = used = start = document_start = 0
     in_sentence = False
-    for block in range(0, len(text) - 8, BLOCK):
+    for block in range(0, len(text) - OVERREAD, BLOCK):
         # Three passes, so that no branch hangs on a byte and no look-up waits for memory.
-        count = 0
-        for position in range(block, min(block + BLOCK, len(text) - 8)):
-            kind = KINDS[text[np.uint64(position)]]
-            if kind == MAY_OPEN_SPACE and unicode_spaces:
-                space_end = position + _unicode_space_width(text, position)
-            separators[np.uint64(count)] = position
-            count += (kind & 1) | (position < space_end)
-
+        count = _find_separators(text, block, min(block + BLOCK, len(text) - OVERREAD), unicode_spaces, separators)
         opening = start
         for index in range(count):
             buckets[index] = home_bucket(vocabulary.table, text, opening, separators[index] - opening)
@@ -122,9 +151,9 @@ def scan_into(
                 in_sentence = True
             start = stop + 1
 
-            kind = KINDS[text[stop]]
-            if kind >= LINE_BREAK:
-                if kind == DOCUMENT_BREAK and size == document_start:  # a document without words is `<s> </s>`
+            separator = text[stop]
+            if separator in (NEWLINE, RETURN, DOCUMENT_BYTE):
+                if separator == DOCUMENT_BYTE and size == document_start:  # a document without words is `<s> </s>`
                     ids[size] = BOS if bos else NO_CONTEXT
                     size += 1
                     in_sentence = True
@@ -132,7 +161,7 @@ def scan_into(
                     ids[size] = EOS
                     size += 1
                 in_sentence = False
-                if kind == DOCUMENT_BREAK:
+                if separator == DOCUMENT_BYTE:
                     ids[size] = DOCUMENT_END
                     size += 1
                     document_start = size

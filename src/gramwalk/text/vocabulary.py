@@ -13,7 +13,8 @@ MARKERS = ("<unk>", "<s>", "</s>")
 UNK, BOS, EOS = range(3)
 NO_WORD = 0xFFFFFFFF
 
-PADDING = b" " * 8  # follows any bytes that a kernel reads eight at a time
+OVERREAD = 64  # kernels read text this many bytes at a time
+PADDING = b"." * OVERREAD
 NEWLINE = ord("\n")
 LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -131,7 +132,7 @@ def _add_words(listing: bytes, start: int, ids: Array, vocabulary: Vocabulary, s
         word, bucket = find_word(vocabulary, listing, start, length, home_bucket(table, listing, start, length))
         if word == NO_WORD:
             end = offsets[size] + length + 1
-            if size + 1 == len(offsets) or end + 8 > len(spelling):
+            if size + 1 == len(offsets) or end + OVERREAD > len(spelling):
                 return index, start, size
             for letter in range(length + 1):
                 spelling[offsets[size] + letter] = listing[start + letter]
