@@ -14,7 +14,7 @@ from gramwalk import progress
 from gramwalk.errors import GramwalkError
 from gramwalk.files import COMPRESSIONS, STANDARD_STREAM, display_name, reading
 
-CHUNK = 1 << 19  # bytes read at a time
+CHUNK = 1 << 18  # bytes read at a time
 MAX_SENTENCE = 1 << 28  # characters
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from gramwalk.arrays import Array, frozen
 from gramwalk.errors import GramwalkError
 from gramwalk.jit import as_int, inlined, kernel
-from gramwalk.jit.intrinsics import load_eight
+from gramwalk.jit.intrinsics import bytes_between, load_eight, lowest_bit, prefetch
 
 MARKERS = ("<unk>", "<s>", "</s>")
 UNK, BOS, EOS = range(3)
@@ -121,14 +121,25 @@ def find_word(vocabulary: Vocabulary, text: bytes, start: int, length: int, buck
     return NO_WORD, bucket
 
 
+@inlined
+def _line_length(text: bytes, start: int) -> int:
+    end = start
+    while not bytes_between(text, end, NEWLINE, NEWLINE):
+        end += 64
+    return as_int(end + lowest_bit(bytes_between(text, end, NEWLINE, NEWLINE)) - start)
+
+
 @kernel
 def _add_words(listing: bytes, start: int, ids: Array, vocabulary: Vocabulary, size: int) -> tuple[int, int, int]:
     """Fill `ids` from `listing[start:]` until a new word does not fit. Gives ids filled, next start, new size."""
     spelling, offsets, table = vocabulary
+    ahead = start
     for index in range(len(ids)):
-        length = 0
-        while listing[start + length] != NEWLINE:
-            length += 1
+        while ahead < min(start + 128, len(listing) - OVERREAD):
+            length = _line_length(listing, ahead)
+            prefetch(table, 2 * home_bucket(table, listing, ahead, length))
+            ahead += length + 1
+        length = _line_length(listing, start)
         word, bucket = find_word(vocabulary, listing, start, length, home_bucket(table, listing, start, length))
         if word == NO_WORD:
             end = offsets[size] + length + 1

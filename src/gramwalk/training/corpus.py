@@ -94,7 +94,7 @@ def _read_ids(blocks: Iterator[bytes], tokenizer: Tokenizer, growing: GrowingVoc
             text.frombytes(ids.view(np.uint8).data)
         if len(text) > MAX_TOKENS:
             raise GramwalkError(f"The corpus has more than {MAX_TOKENS:,} tokens, the limit: train on a part of it.")
-        round_size = min(2 * round_size, 8 * threads)
+        round_size = min(2 * round_size, 16 * threads)
     if not text:
         raise GramwalkError("The corpus is empty: give text with at least one word in it.")
     return np.frombuffer(text, np.uint32)

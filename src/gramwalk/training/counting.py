@@ -12,7 +12,7 @@ import numpy as np
 
 from gramwalk import progress
 from gramwalk.arrays import Array
-from gramwalk.jit import as_int, kernel
+from gramwalk.jit import as_int, inlined, kernel
 from gramwalk.jit.intrinsics import prefetch
 from gramwalk.text.vocabulary import EOS
 from gramwalk.threads import PIECE, even_bounds, group_bounds, map_in_order, over_spans
@@ -79,7 +79,7 @@ def _extend(ngrams: _Sorted, text: Array, is_last: bool, threads: int) -> _Sorte
     bounds = group_bounds(ngrams.runs, share_size)
     shares = range(len(bounds) - 1)
     buckets = np.zeros((len(shares), words, BUCKET), np.uint32)
-    preceding = np.empty(occurrences, np.uint32)
+    preceding = ngrams.positions if is_last else np.empty(occurrences, np.uint32)  # the last order can overwrite them
 
     def measure(share: int) -> None:
         buckets[share, :, LAST_SUFFIX] = NO_ROW
@@ -107,19 +107,26 @@ def _sort_by_word(start: int, stop: int, text: Array, next_free: Array, position
         next_free[text[position]] += 1
 
 
+@inlined
+def _row_at(index: int, row: int, ends: Array) -> int:
+    """The row of an occurrence, given that of the one before."""
+    row += index == ends[np.uint64(row)]
+    while index == ends[np.uint64(row)]:  # only a unigram can have no occurrences
+        row += 1
+    return row
+
+
 @kernel
 def _measure_buckets(start: int, stop: int, ngrams: _Sorted, text: Array, preceding: Array, buckets: Array) -> None:
     """Note the word before each occurrence of rows `start:stop`, and count what each bucket will receive."""
     first, last = as_int(ngrams.runs[start]), as_int(ngrams.runs[stop]) - 1
     for index in range(first, last + 1):
-        prefetch(text, ngrams.positions[min(index + 2 * AHEAD, last)] - 1)
-        preceding[index] = text[ngrams.positions[index] - 1]
-    row = start
+        prefetch(text, ngrams.positions[np.uint64(min(index + 2 * AHEAD, last))] - 1)
+        preceding[np.uint64(index)] = text[ngrams.positions[np.uint64(index)] - np.uint32(1)]
+    row, ends = start, ngrams.runs[1:]
     for index in range(first, last + 1):
         prefetch(buckets, BUCKET * preceding[min(index + AHEAD, last)])
-        row += index == ngrams.runs[row + 1]
-        while index == ngrams.runs[row + 1]:  # only a unigram can have no occurrences
-            row += 1
+        row = _row_at(index, row, ends)
         word = preceding[index]
         buckets[word, POSITION] += 1
         buckets[word, ROW] += buckets[word, LAST_SUFFIX] != row
@@ -145,12 +152,16 @@ def _place_buckets(buckets: Array, first_rows: Array) -> tuple[int, int]:
 @kernel
 def _fill_buckets(start: int, stop: int, ngrams: _Sorted, preceding: Array, buckets: Array, longer: _Sorted) -> None:
     first, last = as_int(ngrams.runs[start]), as_int(ngrams.runs[stop]) - 1
-    row = start
+    row, ends = start, ngrams.runs[1:]
     for index in range(first, last + 1):
         prefetch(buckets, BUCKET * preceding[min(index + AHEAD, last)])
-        row += index == ngrams.runs[row + 1]
-        while index == ngrams.runs[row + 1]:
-            row += 1
+        soon = preceding[np.uint64(min(index + AHEAD // 3, last))]
+        prefetch(longer.positions, buckets[soon, POSITION])
+        prefetch(longer.runs, buckets[soon, ROW])
+        prefetch(longer.suffixes, buckets[soon, ROW])
+        prefetch(longer.words, buckets[soon, ROW])
+        prefetch(longer.prefixes, buckets[soon, ROW])
+        row = _row_at(index, row, ends)
         word = preceding[index]
         if word == EOS:
             continue

@@ -7,7 +7,7 @@ from gramwalk.jit import kernel
 from gramwalk.jit.intrinsics import prefetch
 from gramwalk.threads import even_bounds, over_spans
 
-AHEAD = 24  # elements between asking for memory and using it
+AHEAD = 48  # elements between asking for memory and using it
 
 
 def histogram(values: Array, bins: int) -> Array:
