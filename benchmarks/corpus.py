@@ -45,12 +45,12 @@ class Corpus(NamedTuple):
 
 
 def small(folder: Path) -> Corpus:
-    """The Penn Treebank's training and test sets."""
+    """The Penn Treebank's training and test sets, with `<unk>` respelled because lmplz refuses it."""
     import treebank
 
     corpus = Corpus(folder / "small.train.txt", folder / "small.test.txt")
     for part, path in zip(corpus._fields, corpus, strict=True):
-        path.write_text(treebank.penn[part], encoding="utf-8")
+        path.write_text(treebank.penn[part].replace("<unk>", "UNK"), encoding="utf-8")
     return corpus
 
 

@@ -1,5 +1,6 @@
 """Opening files, compressed or not, with errors that a user can act on. `-` is standard input or output."""
 
+import io
 import os
 import secrets
 import shutil
@@ -7,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 from xopen import xopen
 
@@ -17,6 +18,7 @@ FileName: TypeAlias = str | os.PathLike[str]
 
 STANDARD_STREAM = Path("-")
 COMPRESSIONS = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst"}
+MAX_UNSYNCED = 1 << 26  # bytes
 OPEN_FILES = Path("/proc/self/fd")  # on Linux, the way to give a nameless file a name
 
 
@@ -58,11 +60,14 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[BinaryIO]:
-    """A file, compressed as its name says, that appears at `path` only once it is complete."""
+def writing(path: Path, stays_cached: bool = False) -> Iterator[BinaryIO]:
+    """A file, compressed as its name says, that appears at `path` only once it is complete.
+
+    Unless it `stays_cached`, a large file is written through a small part of the system's memory.
+    """
     check_writable(path)
     try:
-        with _destination(path) as file:
+        with _destination(path, stays_cached) as file:
             if compression := COMPRESSIONS.get(path.suffix.lower()):
                 with xopen(file, "wb", format=compression, threads=0) as compressor:
                     yield compressor
@@ -76,7 +81,7 @@ def writing(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _destination(path: Path) -> Iterator[BinaryIO]:
+def _destination(path: Path, stays_cached: bool) -> Iterator[BinaryIO]:
     if path == STANDARD_STREAM:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -84,16 +89,18 @@ def _destination(path: Path) -> Iterator[BinaryIO]:
         with path.open("wb") as file:
             yield file
     else:
-        with _replacing(path.resolve()) as file:
+        with _replacing(path.resolve(), stays_cached) as file:
             yield file
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def _replacing(path: Path, stays_cached: bool) -> Iterator[BinaryIO]:
     draft = path.with_name(f".gramwalk-{secrets.token_hex(8)}.part")
     nameless = _nameless_file(path.parent)
     try:
-        with nameless or draft.open("xb") as file:
+        raw = nameless or _SteadyFile(draft, "xb")
+        raw.stays_cached = stays_cached
+        with io.BufferedWriter(raw) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -106,9 +113,26 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def _nameless_file(folder: Path) -> BinaryIO | None:
+class _SteadyFile(io.FileIO):
+    """Goes to disk as it is written. One wait for all of it at the end could not be interrupted."""
+
+    stays_cached = True
+    _unsynced = 0
+
+    def write(self, data: Any) -> int:
+        written = super().write(data)
+        self._unsynced += written
+        if self._unsynced >= MAX_UNSYNCED:
+            os.fsync(self.fileno())
+            if not self.stays_cached and hasattr(os, "posix_fadvise"):
+                os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            self._unsynced = 0
+        return written
+
+
+def _nameless_file(folder: Path) -> _SteadyFile | None:
     """A file that vanishes even if the process is killed, where the system has such files."""
     if hasattr(os, "O_TMPFILE") and OPEN_FILES.is_dir():
         with suppress(OSError):
-            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+            return _SteadyFile(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
     return None

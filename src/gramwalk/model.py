@@ -211,10 +211,11 @@ class Model:
         path, threads = as_path(path), thread_count(threads)
         plain_name = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
         self.verify()  # so that damage never gets a fresh checksum
-        with writing(path) as file:
-            if path != STANDARD_STREAM and plain_name.suffix.lower() != ".arpa":
+        if path != STANDARD_STREAM and plain_name.suffix.lower() != ".arpa":
+            with writing(path, stays_cached=True) as file:
                 native.write(self._contents, file)
-                return
+            return
+        with writing(path) as file:
             arpa.write(self._contents, file, threads)
         if self._tokenizer.rewrites:
             warn(
