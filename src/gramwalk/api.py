@@ -1,11 +1,12 @@
 """The ways to get counts and models from text, and all else that the package exports."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from gramwalk.counts import Counts, model_of
 from gramwalk.errors import whole_number
-from gramwalk.files import FileName, as_path, check_writable
+from gramwalk.files import FileName, as_path, check_writable, refuse_to_overwrite
 from gramwalk.model import Model, load
 from gramwalk.results import Evaluation, Step
 from gramwalk.text.lexicon import Lexicon
@@ -54,6 +55,8 @@ def train(
     path = None if out is None else as_path(out)
     if path:
         check_writable(path)
+        if isinstance(vocabulary, str | os.PathLike):
+            refuse_to_overwrite(Path(vocabulary), path)
     model = model_of(*_count(source, order, splitter, limits, encoding, threads, path), recipe, threads)
     if path:
         model.save(path, threads=threads)
@@ -82,5 +85,5 @@ def count(
 def _count(
     source: Source, order: int, tokenizer: Tokenizer, limits: WordLimits, encoding: str, threads: int, out: Path | None
 ) -> tuple[Lexicon, list[CountTable]]:
-    corpus = read_corpus(source_blocks(source, tokenizer, encoding, spare=out), tokenizer, limits, threads)
+    corpus = read_corpus(source_blocks(source, tokenizer, encoding, out), tokenizer, limits, threads)
     return Lexicon(tokenizer, corpus.vocabulary), count_ngrams(corpus, order, threads)

@@ -59,6 +59,12 @@ def check_writable(path: Path) -> None:
         raise GramwalkError(f"Writing {path} is not permitted: choose another place.")
 
 
+def refuse_to_overwrite(source: Path, out: Path | None) -> None:
+    with suppress(OSError):  # one of them does not exist
+        if out and source.samefile(out):
+            raise GramwalkError(f"{out} is part of the input, and would be lost: write to another file.")
+
+
 @contextmanager
 def writing(path: Path, stays_cached: bool = False) -> Iterator[BinaryIO]:
     """A file, compressed as its name says, that appears at `path` only once it is complete.

@@ -29,8 +29,11 @@ class _PackageCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: object, context: object) -> object:
         # Numba would first import its whole compiler, which takes longer than a small command and is not needed.
         compiled = None
-        with suppress(Exception):  # an unreadable entry is compiled again
+        try:
             compiled = self._load_overload(signature, context)
+        except Exception:  # a damaged entry, which is compiled again
+            with suppress(OSError):
+                self.flush()
         if compiled is None:
             _announce("Compiling for this machine. This takes some seconds, on first use only.")
         return compiled

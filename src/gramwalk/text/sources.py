@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from gramwalk.errors import GramwalkError
-from gramwalk.files import FileName, as_path
+from gramwalk.files import FileName, as_path, refuse_to_overwrite
 from gramwalk.text.reading import files_in, read_blocks
 from gramwalk.text.scanning import pack_documents, pack_lines
 from gramwalk.text.tokenizers import Tokenizer
@@ -18,13 +18,12 @@ Source: TypeAlias = FileName | Iterable[Document | os.PathLike[str]]
 BATCH = 1 << 16  # bytes of documents, about
 
 
-def source_blocks(source: Source, tokenizer: Tokenizer, encoding: str, spare: Path | None = None) -> Iterator[bytes]:
-    """A source's sentences, packed in blocks. It is an error if one of its files is the file `spare`."""
+def source_blocks(source: Source, tokenizer: Tokenizer, encoding: str, out: Path | None = None) -> Iterator[bytes]:
+    """A source's sentences, packed in blocks. It is an error if one of its files is the file `out`."""
     for are_files, items in groupby(_items(source), lambda item: isinstance(item, os.PathLike)):
         if are_files:
             for path in chain.from_iterable(files_in(as_path(item)) for item in items):
-                if spare and _is_same_file(path, spare):
-                    raise GramwalkError(f"{spare} is part of the input, and would be lost: write to another file.")
+                refuse_to_overwrite(path, out)
                 for block in read_blocks(path, encoding, tokenizer.last_break):
                     yield pack_lines(*encode([block], tokenizer))
         else:
@@ -85,10 +84,3 @@ def _items(source: Source) -> Iterable[Any]:
 
 def _names_a_file(item: object) -> bool:
     return isinstance(item, str) and os.path.isfile(item)  # noqa: PTH113 (Path's own method raises on long names)
-
-
-def _is_same_file(first: Path, second: Path) -> bool:
-    try:
-        return first.samefile(second)
-    except OSError:
-        return False

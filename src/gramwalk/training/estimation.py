@@ -112,7 +112,7 @@ def _smooth(
     top_count = len(rule.discounts) - 1
     for context in range(start, stop):
         first, end = as_int(result.starts[context]), as_int(result.starts[context + 1])
-        total = seen = listed = 0
+        total = seen = listed = listed_total = 0
         freed = covered = 0.0
         for row in range(first, end):
             prefetch(shorter, suffixes[min(row + AHEAD, len(suffixes) - 1)])
@@ -121,6 +121,7 @@ def _smooth(
             seen += count > 0
             if rule.kept[row] and count > 0:
                 listed += 1
+                listed_total += count
                 freed += rule.discounts[min(count, top_count)]
                 covered += shorter[suffixes[row]]
             else:
@@ -128,11 +129,11 @@ def _smooth(
 
         extra = rule.per_word * seen + rule.flat
         is_complete = rule.backs_off and listed == rule.outcomes  # no word to back off to, so nothing is discounted
-        if freed + extra == 0 and not is_complete:
+        if is_complete:
+            total = listed_total
+        elif freed + extra == 0:
             extra = 1.0
-        gamma = 1.0 if is_complete else (freed + extra) / (total + extra)
-        if rule.backs_off and not is_complete:
-            gamma /= 1 - covered
+        gamma = 1.0 if is_complete else (freed + extra) / (total + extra) / (1 - covered * rule.backs_off)
         result.backoffs[context] = math.log(gamma) * LOG10_E
 
         for row in range(first, end):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gramwalk.arrays import Array
+from gramwalk.errors import GramwalkError
 from gramwalk.text.vocabulary import BOS, EOS, NO_WORD, UNK
 from gramwalk.trie.chance import uniform
 from gramwalk.trie.layout import Trie
@@ -100,6 +101,8 @@ class Sampler:
             else:
                 words, log10s = best_words(state, self._trie, self._ranking(), top_k + 2)
             allowed = np.flatnonzero((words != UNK) & (words != BOS) & (may_end | (words != EOS)))[:top_k]
+            if not len(allowed):
+                raise GramwalkError("The model gives no word a probability here: its file is damaged.")
             words, weights = words[allowed], temper(log10s[allowed], shape.temperature)
             kept = slice(None) if shape.top_p is None else _nucleus(weights, shape.top_p)
             self._shortlists[key] = words[kept], weights[kept].cumsum()
