@@ -39,9 +39,7 @@ def on_terminal(*arguments):
 
 def test_the_main_job(texts, tmp_path, write):
     novel, other = tmp_path / "novel.gram", write("I was born on a Friday. It rained,\nand Peggotty wept.")
-    assert (
-        run("train", texts / "david-copperfield.txt", "--tokenizer", "prose", "-o", 3, "--out", novel).returncode == 0
-    )
+    run("train", texts / "david-copperfield.txt", "--tokenizer", "prose", "--order", 3, "--out", novel, check=True)
     done = run("generate", novel, "--temperature", 0.8, "--held-out", other, "--seed", 3)
     model = gramwalk.load(novel)
     walk = model.walk(temperature=0.8, seed=3)
@@ -81,14 +79,8 @@ def test_score_writes_a_line_for_each_line(saved, model):
     lines = ["the cat sat", "", "the fox\u2028sat", "a"]
     rows = run("score", saved, "--explain", stdin="\r\n".join(lines).encode()).stdout.splitlines()
     assert [float(row.split("\t")[0]) for row in rows] == pytest.approx(model.score_batch(lines), abs=1e-6)
-    assert rows[2].split("\t")[2:6] == [
-        "4",
-        "1",
-        *(
-            f"{head} {row.log10:.4f}"
-            for head, row in zip(["[2] the", "[1?] fox"], model.explain(lines[2]), strict=False)
-        ),
-    ]
+    the, fox = (f"{row.log10:.4f}" for row in model.explain(lines[2])[:2])
+    assert rows[2].split("\t")[2:6] == ["4", "1", f"[2] the {the}", f"[1?] fox {fox}"]
 
 
 def test_score_answers_each_line_as_it_arrives(saved, model):
@@ -140,10 +132,8 @@ def test_a_mistake_is_one_line(arguments, cause, saved, write):
 def test_text_cannot_command_a_terminal(tmp_path):
     word = "\x1b]0;[red]\x07\x9b"
     gramwalk.train([word] * 3, out=tmp_path / "m")
-    for arguments in (["generate", "--temperature", 0], ["predict", ""], ["score", "--explain"]):
-        assert (
-            "\\x1b]0;[red]\\x07\\x9b" in run(arguments[0], tmp_path / "m", *arguments[1:], stdin=word.encode()).stdout
-        )
+    for command, *options in (["generate", "--temperature", 0], ["predict", ""], ["score", "--explain"]):
+        assert "\\x1b]0;[red]\\x07\\x9b" in run(command, tmp_path / "m", *options, stdin=word.encode()).stdout
 
 
 def test_help_does_not_import_the_engine():

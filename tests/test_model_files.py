@@ -128,6 +128,7 @@ def mutate(data, generator):
     return data[:-4] + struct.pack("<I", zlib.crc32(data[:-4]))
 
 
+@pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")  # such a file may hold infinities
 @pytest.mark.parametrize("order", [1, 2, 4])
 def test_no_model_file_crashes_or_hangs(order, bytes_of, write, tmp_path):
     lines = [*random_lines(0), "a-word-longer-than-eight-bytes"]

@@ -110,7 +110,7 @@ def _sort_by_word(start: int, stop: int, text: Array, next_free: Array, position
 @inlined
 def _row_at(index: int, row: int, ends: Array) -> int:
     """The row of an occurrence, given that of the one before."""
-    row += index == ends[np.uint64(row)]
+    row += as_int(index == ends[np.uint64(row)])
     while index == ends[np.uint64(row)]:  # only a unigram can have no occurrences
         row += 1
     return row
