@@ -78,6 +78,7 @@ def main() -> NoReturn:
 def _interrupt(number: int, frame: object) -> NoReturn:
     """Unwind, which removes unfinished files, but do not wait for a thread that is busy compiling."""
     threading.Timer(GRACE, os._exit, [INTERRUPTED]).start()
+    sys.unraisablehook = lambda _: None  # the compiler's callbacks cannot pass the interrupt on, and would print it
     raise KeyboardInterrupt
 
 

@@ -31,8 +31,9 @@ from gramwalk.trie.layout import (
 from gramwalk.trie.states import depth_of
 
 # An urn is this header, and then an alias table over the context's slots of children and the shorter urn.
-# The TOTAL weight is relative to the log10 PEAK, or low temperatures would underflow.
-PEAK, TOTAL, SHORTER, OVERDRAWS, HEADER = range(5)
+# The TOTAL weight is relative to the log10 PEAK, or low temperatures would underflow. The children are the SIZE slots
+# from FIRST on, and SHORTER is the shorter context's urn.
+PEAK, TOTAL, OVERDRAWS, SHORTER, FIRST, SIZE, HEADER = range(7)
 # What `Urns.usage` counts.
 WEIGHTS_USED, URNS_MADE = range(2)
 
@@ -94,7 +95,7 @@ def prefetch_draw(trie: Trie, state: Array, urns: Urns, random: Array) -> None:
         above, urn = level_of(trie, order + 1), urns.table[_home_bucket(urns, order, state[order])[0], 1]
         first, size = children(level_of(trie, order), state[order], above)
         index = as_int(uniform(preview) * (size + 1))
-        prefetch(urns.weights, urn + SHORTER)
+        prefetch(urns.weights, urn + OVERDRAWS)
         prefetch(urns.weights, urn + HEADER + index)
         prefetch_slot(above, first + index)
 
@@ -129,6 +130,7 @@ def _make_urn(trie: Trie, state: Array, order: int, shorter: int, temperature: f
 
     weights[urn + PEAK], weights[urn + TOTAL] = peak, total
     weights[urn + SHORTER], weights[urn + OVERDRAWS] = shorter, overdraws
+    weights[urn + FIRST], weights[urn + SIZE] = first, size
     urns.usage[WEIGHTS_USED] += HEADER + size + 1
     urns.usage[URNS_MADE] += 1
     return as_int(urn)
@@ -178,7 +180,7 @@ def draw(trie: Trie, state: Array, temperature: float, urns: Urns, random: Array
     overdraws = weights[urn + OVERDRAWS] > 0
     for order in range(depth, -1, -1):
         above = level_of(trie, order + 1)
-        first, size = children(level_of(trie, order), state[order], above)
+        first, size = as_int(weights[urn + FIRST]), as_int(weights[urn + SIZE])
         index = pick(weights[urn + HEADER : urn + HEADER + size + 1], random)
         if index < size:
             word = word_at(above, first + index)
