@@ -66,6 +66,8 @@ def assemble(cells: Array, bases: Array, slots: Sequence[int], block_bits: int) 
     head += [origin, slots[-1], 0]
     if len(cells) != origin + slots[-1] * TOP_WIDTH or len(head) + len(bases) != first_base:
         raise ValueError("the trie's arrays do not match its sizes")
+    if bases.min() < 0 or bases.max() > max(slots):
+        raise ValueError("the trie's blocks lie outside it")
     return Trie(frozen(cells), frozen(np.concatenate([np.array(head, np.int64), bases])))
 
 
@@ -126,7 +128,7 @@ def first_child(level: Level, slot: int) -> int:
 @inlined
 def children(level: Level, slot: int, above: Level) -> tuple[int, int]:
     """The first slot of a record's children in the level above, and how many slots they take."""
-    first = min(max(first_child(level, slot), 0), above.slots)
+    first = min(first_child(level, slot), above.slots)
     stop = min(max(first_child(level, slot + 1), first), above.slots)
     return first, min(stop - first, level.words)
 

@@ -50,6 +50,7 @@ def depth_of(state: Array) -> int:
 
 @inlined
 def prefetch_advance(trie: Trie, state: Array, word: int) -> None:
+    """Fetch what `advance` will read."""
     for order in range(1, depth_of(state) + 1):
         level, above = level_of(trie, order), level_of(trie, order + 1)
         first, size = children(level, state[order], above)
