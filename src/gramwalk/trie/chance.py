@@ -1,7 +1,5 @@
 """Random numbers that are the same on every system, and weighted choice in constant time."""
 
-import math
-
 import numpy as np
 
 from gramwalk.arrays import Array
@@ -52,5 +50,5 @@ def pick(table: Array, random: Array) -> int:
     point = uniform(random) * len(table)
     index = min(as_int(point), len(table) - 1)
     entry = table[index]
-    whole = math.floor(entry)
-    return -whole - 1 if (entry < 0) & (point - index >= 2 * (entry - whole)) else index
+    whole = np.floor(entry)  # a float, because a damaged model can make the entry NaN
+    return as_int(-whole) - 1 if (entry < 0) & (point - index >= 2 * (entry - whole)) else index

@@ -37,8 +37,8 @@ PEAK, TOTAL, OVERDRAWS, SHORTER, FIRST, SIZE, HEADER = range(7)
 # What `Urns.usage` counts.
 WEIGHTS_USED, URNS_MADE = range(2)
 
-MAX_BUCKETS = 1 << 20
-SPARE_WEIGHTS = 1 << 24
+MAX_BUCKETS = 1 << 22
+SPARE_WEIGHTS = 1 << 26
 LN_10 = math.log(10)
 
 
@@ -146,9 +146,9 @@ def _urn_of(trie: Trie, state: Array, depth: int, temperature: float, urns: Urns
     is_full = urns.usage[WEIGHTS_USED] + needed > len(urns.weights) or 2 * urns.usage[URNS_MADE] > len(urns.table)
     if is_full or urns.temperature[0] != temperature:
         urns.temperature[0] = temperature
-        urns.usage[WEIGHTS_USED] = urns.usage[URNS_MADE] = 0
-        for bucket in range(len(urns.table)):
+        for bucket in range(len(urns.table) if urns.usage[URNS_MADE] else 0):
             urns.table[bucket, 0] = 0
+        urns.usage[WEIGHTS_USED] = urns.usage[URNS_MADE] = 0
     urn = as_int(0)
     for order in range(depth + 1):
         bucket, key = _bucket(urns, order, state[order])
@@ -184,8 +184,10 @@ def draw(trie: Trie, state: Array, temperature: float, urns: Urns, random: Array
         index = pick(weights[urn + HEADER : urn + HEADER + size + 1], random)
         if index < size:
             word = word_at(above, first + index)
+            if not BOS < word < above.words:  # it has no weight, but rounding or damage may give it some
+                break
             if overdraws and uniform(random) >= _acceptance(trie, state, order, first + index, word, temperature):
                 break
-            return word if BOS < word < above.words else NO_WORD
+            return word
         urn = as_int(weights[urn + SHORTER])
     return NO_WORD
