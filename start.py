@@ -1,17 +1,17 @@
 """Set up gramwalk in .venv beside this file, and run something there. Needs only Python 3.11 or newer.
 
-python start.py demo [TEXT]    train on nine tenths of a text, write sentences, and measure the last tenth
+python start.py ARGS           run `gramwalk ARGS`, such as `explore`
 python start.py test [ARGS]    run the tests
-python start.py lint           run ruff, mypy and import-linter
+python start.py lint           run the linters and type checkers, for Python and for the page
 python start.py bench [ARGS]   run the benchmarks
-python start.py ARGS           run `gramwalk ARGS`
 """
 
 import hashlib
 import os
+import platform
+import shutil
 import subprocess
 import sys
-import tempfile
 import venv
 from pathlib import Path
 
@@ -21,53 +21,53 @@ PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 
 
 def run(program: str, *arguments: object, folder: Path | None = None) -> None:
-    if status := subprocess.call([PROGRAMS / program, *map(str, arguments)], cwd=folder):
+    environment = os.environ | {"PATH": f"{PROGRAMS}{os.pathsep}{os.environ.get('PATH', '')}"}
+    if status := subprocess.call([PROGRAMS / program, *map(str, arguments)], cwd=folder, env=environment):
         sys.exit(status)
 
 
 def install(extra: str = "") -> None:
-    """Install the package with an extra, unless that was done since its requirements last changed."""
-    requirements = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    stamp = ENVIRONMENT / f"installed-{extra}-{hashlib.sha256(requirements).hexdigest()[:16]}"
-    if stamp.exists():
+    """Install the package with an extra, unless that was done since its requirements or its page last changed."""
+    patterns = ("pyproject.toml", "constraints.txt", "web/*.*", "web/src/**/*.*")
+    sources = b"".join(path.read_bytes() for pattern in patterns for path in sorted(ROOT.glob(pattern)))
+    stamp, digest = ENVIRONMENT / f"installed-{extra}", hashlib.sha256(sources).hexdigest()
+    if stamp.exists() and stamp.read_text() == digest:
         return
     print(f"Installing into {ENVIRONMENT} ...", file=sys.stderr)
     if not any(PROGRAMS.glob("pip*")):
         venv.create(ENVIRONMENT, with_pip=True)
     package = f".[{extra}]" if extra else "."
     run("python", "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", package, folder=ROOT)
-    stamp.touch()
+    stamp.write_text(digest)
 
 
-def demo(text: str | None = None) -> None:
-    """Without a text, it uses the language reference that comes with Python."""
-    from pydoc_data.topics import topics
-
-    lines = (Path(text).read_bytes() if text else "\n\n".join(topics.values()).encode()).splitlines(keepends=True)
-    with tempfile.TemporaryDirectory() as folder:
-        training, held_out, model = (Path(folder, name) for name in ("training.txt", "held-out.txt", "demo.gram"))
-        training.write_bytes(b"".join(lines[: len(lines) * 9 // 10]))
-        held_out.write_bytes(b"".join(lines[len(lines) * 9 // 10 :]))
-        run("gramwalk", "train", training, "--tokenizer", "prose", "--out", model)
-        run("gramwalk", "generate", model, "--temperature", 0.8, "--held-out", held_out)
+def install_browser() -> None:
+    """The page's tests use the Chromium on PATH, or else Playwright's own. Debian's also brings its libraries."""
+    if shutil.which("chromium"):
+        return
+    if shutil.which("apt-get") and platform.freedesktop_os_release()["ID"] == "debian" and os.geteuid() == 0:
+        subprocess.run("apt-get update -qq && apt-get install -y -qq chromium", shell=True, check=True)
+    else:
+        run("playwright", "install", "chromium")
 
 
 def main(arguments: list[str]) -> None:
     match arguments:
         case []:
             print(__doc__)
-        case ["demo"] | ["demo", _]:
-            install()
-            demo(*arguments[1:])
         case ["test", *rest]:
             install("test")
+            install_browser()
             run("pytest", *rest, folder=ROOT)
         case ["lint"]:
             install("lint")
             for command in (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]):
                 run(*command, folder=ROOT)
+            for command in (["ci", "--ignore-scripts", "--include=dev"], ["run", "check"]):
+                run("npm", *command, folder=ROOT / "web")
         case ["bench", *rest]:
             install("benchmark")
+            install_browser()
             run("python", ROOT / "benchmarks" / "run.py", *rest)
         case _:
             install()
@@ -77,7 +77,7 @@ def main(arguments: list[str]) -> None:
 if __name__ == "__main__":
     try:
         main(sys.argv[1:])
-    except OSError as error:
+    except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

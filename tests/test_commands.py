@@ -86,8 +86,10 @@ def test_score_writes_a_line_for_each_line(saved, model):
 def test_score_answers_each_line_as_it_arrives(saved, model):
     with subprocess.Popen([*COMMAND, "score", saved], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         for line in S:
-            process.stdin.write(f"{line}\n".encode())
-            process.stdin.flush()
+            for piece in (line, "\n"):
+                process.stdin.write(piece.encode())
+                process.stdin.flush()
+                time.sleep(0.05)
             assert float(process.stdout.readline().split()[0]) == pytest.approx(model.score(line), abs=1e-6)
 
 
@@ -118,6 +120,9 @@ def test_convert_through_standard_streams(saved, model, tmp_path):
         ("generate model.gram --temperature nan", "temperature must be"),
         ("generate model.gram --speed -1", "--speed"),
         ("generate model.gram --held-out missing.txt", "no file"),
+        ("generate model.gram --top-k 0", "--top-k must be"),
+        ("train text.txt --out new/", "no folder"),
+        ("train text.txt --out m --prune=0 2 1", "never decrease"),
         ("walk", "No such command"),
     ],
 )
@@ -127,6 +132,18 @@ def test_a_mistake_is_one_line(arguments, cause, saved, write):
     assert (done.returncode > 0, done.stdout, len(done.stderr.splitlines())) == (True, "", 1)
     assert cause in done.stderr
     assert sorted(path.name for path in saved.parent.iterdir()) == ["model.gram", "text.txt"]
+
+
+def test_an_empty_argument_is_not_the_current_folder(write, tmp_path):
+    write("a b")
+    assert "Expected the name of a file" in run("train", "", "--out", "m", cwd=tmp_path).stderr
+
+
+def test_training_never_overwrites_its_standard_input(write):
+    corpus = write("a b")
+    with corpus.open() as file:
+        done = subprocess.run([*COMMAND, "train", "-", "--out", corpus], stdin=file, capture_output=True)
+    assert (done.returncode, corpus.read_text()) == (1, "a b")
 
 
 def test_text_cannot_command_a_terminal(tmp_path):
@@ -200,5 +217,5 @@ def test_a_closed_pipe_ends_quietly(saved):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.readline()
         process.stdout.close()
-        assert process.wait(timeout=60) == 141
+        assert process.wait(timeout=60) == 1
         assert b"Error" not in process.stderr.read()

@@ -73,7 +73,7 @@ def test_closed_vocabulary(options, words, unknown):
 
 def test_vocabulary_file(write):
     assert gramwalk.count(S, vocabulary=write("\ufeffcat \r\n\r\ndog")).vocabulary[3:] == ("cat", "dog")
-    with pytest.raises(GramwalkError, match="'cat 17' is empty or holds white space"):
+    with pytest.raises(GramwalkError, match=r"Line 1 of .*text.txt is 'cat 17'"):
         gramwalk.count(S, vocabulary=write("cat 17\n"))
 
 

@@ -1,5 +1,5 @@
 import pytest
-from conftest import S
+from conftest import S, linux_only
 from xopen import xopen
 
 import gramwalk
@@ -49,6 +49,14 @@ def test_sources(write, tmp_path, bytes_of):
         sources = [tmp_path / "texts", [first, second], iter(S), [s.split() for s in S], [first, S[1], S[2].split()]]
         sources.append(line for group in ([S[0]], lines) for line in group)
         assert {bytes_of(gramwalk.train(source)) for source in sources} == {bytes_of(gramwalk.train(S))}
+
+
+@linux_only
+def test_links_in_a_folder_count_nothing_twice(write):
+    folder = write("a b", "texts/1.txt").parent
+    (folder / "again.txt").symlink_to(folder / "1.txt")
+    (folder / "loop").symlink_to(folder)
+    assert gramwalk.count(folder)["a b"] == 1
 
 
 def test_another_encoding(write):

@@ -151,6 +151,7 @@ def test_a_pickle_never_gives_another_model(model, tmp_path):
         (lambda model: model.score_batch([None]), "Expected a string"),
         (lambda model: model.score(b"the cat"), "Expected a string"),
         (lambda model: model.score("\ud83d"), "half of a character"),
+        (lambda _: gramwalk.train(S, tokenizer="prose").score("\udc80"), "half of a character"),
         (lambda model: model.evaluate([""]), "is empty"),
         (lambda model: model.predict("the", top=0), "top must be"),
         (lambda model: model.distribution("the", temperature=math.inf), "temperature must be"),

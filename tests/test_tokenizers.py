@@ -47,6 +47,8 @@ def test_words_are_normalised_in_training_and_in_every_kind_of_scoring():
         ("我们喜\n欢学习。你呢？", ["我们 喜欢 学习 。", "你 呢 ？"]),
         ("यह घर है। वह है।", ["यह घर है ।", "वह है ।"]),
         ("a <unk> b", ["a <unk> b"]),
+        ("I saw Mr. \n  Dick and Mrs.  Heep.", ["I saw Mr . Dick and Mrs . Heep ."]),
+        ("<s> Go! </s>\n<s> he sat. </s>\nThe end", ["Go !", "he sat .", "The end"]),
     ],
 )
 def test_prose(models, text, sentences):
@@ -59,6 +61,8 @@ def test_prose(models, text, sentences):
         "‘Why, Mr. Dick,’ said she (twice), ‘it’s well-known--isn’t it?’",
         'He said "no, thanks" and paid $5; 10% more!',
         "¿Qué dices?",
+        "The boys' hats and the girls' coats went at 10:30, she said, 'for good'.",
+        "„Hallo“ sagte er.",
         "我们喜欢学习，你呢？",
     ],
 )
@@ -71,6 +75,10 @@ def test_prose_documents_in_a_batch_stay_apart():
     model = gramwalk.train(["The cat sat. A dog ran."], tokenizer="prose")
     documents = ["The cat", "sat.", "", "A dog\0ran. The cat sat", "Dr.", " \n", "\0"]
     assert model.score_batch(documents).tolist() == [model.score(document) for document in documents]
+
+
+def test_a_sentences_own_markers_change_no_score_of_prose(models):
+    assert models["prose"].score("<s> Go home! </s>") == models["prose"].score("Go home!")
 
 
 def test_the_novel_is_read_the_same_in_any_blocks(texts, monkeypatch, bytes_of):

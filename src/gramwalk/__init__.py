@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from gramwalk.errors import GramwalkError, GramwalkWarning
 
 if TYPE_CHECKING:
-    from gramwalk.api import Counts, Evaluation, Model, Step, Walk, count, load, train
+    from gramwalk.api import Counts, Evaluation, Model, Step, Token, Walk, count, load, tokenize, train
 
 __all__ = [
     "Counts",
@@ -15,9 +15,11 @@ __all__ = [
     "GramwalkWarning",
     "Model",
     "Step",
+    "Token",
     "Walk",
     "count",
     "load",
+    "tokenize",
     "train",
 ]
 

@@ -1,17 +1,18 @@
 """The ways to get counts and models from text, and all else that the package exports."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gramwalk.counts import Counts, model_of
 from gramwalk.errors import whole_number
 from gramwalk.files import FileName, as_path, check_writable, refuse_to_overwrite
 from gramwalk.model import Model, load
-from gramwalk.results import Evaluation, Step
+from gramwalk.results import Evaluation, Step, Token
 from gramwalk.text.lexicon import Lexicon
 from gramwalk.text.sources import Source, source_blocks
 from gramwalk.text.tokenizers import Tokenizer, tokenizer_named
+from gramwalk.text.vocabulary import MARKER_LISTING, vocabulary_of
 from gramwalk.threads import thread_count
 from gramwalk.training.corpus import WordLimits, read_corpus, word_limits
 from gramwalk.training.counting import CountTable, count_ngrams
@@ -19,7 +20,7 @@ from gramwalk.training.estimation import checked_recipe
 from gramwalk.trie.layout import MAX_ORDER
 from gramwalk.walk import Walk
 
-__all__ = ["Counts", "Evaluation", "Model", "Step", "Walk", "count", "load", "train"]
+__all__ = ["Counts", "Evaluation", "Model", "Step", "Token", "Walk", "count", "load", "tokenize", "train"]
 
 DEFAULT_ORDER = 3
 
@@ -80,6 +81,15 @@ def count(
     splitter = tokenizer_named(tokenizer, lowercase)
     limits = word_limits(vocabulary, max_words, min_count, splitter, encoding)
     return Counts(*_count(source, order, splitter, limits, encoding, threads, None))
+
+
+def tokenize(
+    source: Source, *, tokenizer: str = "words", lowercase: bool = False, encoding: str = "utf-8"
+) -> Iterator[list[str]]:
+    """A source's sentences, each as the tokens that `train` would count, without sentence markers."""
+    lexicon = Lexicon(tokenizer_named(tokenizer, lowercase), vocabulary_of(MARKER_LISTING))
+    blocks = source_blocks(source, lexicon.tokenizer, encoding)
+    return (sentence for block in blocks for sentence in lexicon.sentences(lexicon.scan(block)))
 
 
 def _count(

@@ -25,7 +25,10 @@ OPEN_FILES = Path("/proc/self/fd")  # on Linux, the way to give a nameless file 
 def as_path(name: object) -> Path:
     if not isinstance(name, str | os.PathLike) or not os.fspath(name) or "\0" in str(name):
         raise GramwalkError(f"Expected the name of a file, not {name!r:.60}.")
-    return Path(name)
+    text = os.fspath(name)
+    if text.endswith(("/", os.sep)) and not os.path.isdir(text):  # noqa: PTH112
+        raise GramwalkError(f"There is no folder {text}: check its name.")
+    return Path(text).absolute() if Path(text) == STANDARD_STREAM and text != "-" else Path(text)
 
 
 def display_name(path: Path) -> str:
@@ -61,7 +64,7 @@ def check_writable(path: Path) -> None:
 
 def refuse_to_overwrite(source: Path, out: Path | None) -> None:
     with suppress(OSError):  # one of them does not exist
-        if out and source.samefile(out):
+        if out and os.path.samestat(os.fstat(0) if source == STANDARD_STREAM else source.stat(), out.stat()):
             raise GramwalkError(f"{out} is part of the input, and would be lost: write to another file.")
 
 
@@ -89,8 +92,9 @@ def writing(path: Path, stays_cached: bool = False) -> Iterator[BinaryIO]:
 @contextmanager
 def _destination(path: Path, stays_cached: bool) -> Iterator[BinaryIO]:
     if path == STANDARD_STREAM:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        sys.stdout.flush()
+        with open(sys.stdout.fileno(), "wb", closefd=False) as file:
+            yield file
     elif path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         with path.open("wb") as file:
             yield file

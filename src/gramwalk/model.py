@@ -2,6 +2,7 @@
 
 import copy
 import io
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -19,13 +20,13 @@ from gramwalk.formats import arpa, native
 from gramwalk.formats.contents import Contents
 from gramwalk.results import Evaluation, Ngram, Token, evaluations_of
 from gramwalk.text.lexicon import Lexicon
-from gramwalk.text.scanning import DOCUMENT_TAIL
+from gramwalk.text.scanning import DOCUMENT_TAIL, NO_CONTEXT
 from gramwalk.text.sources import Document, Source, document_blocks, source_blocks
-from gramwalk.text.vocabulary import NO_WORD, UNK
+from gramwalk.text.vocabulary import BOS, NO_WORD, UNK
 from gramwalk.threads import even_bounds, map_in_order, thread_count
 from gramwalk.trie.listing import list_ngrams
 from gramwalk.trie.ranking import best_words, next_log10s, rank_unigrams, temper
-from gramwalk.trie.scoring import LOG10, SHORT_TEXT, TALLY, score_short_text, tally
+from gramwalk.trie.scoring import SHORT_TEXT, TALLY, TOTAL_LOG10, score_short_text, tally
 from gramwalk.trie.states import advance, backoffs_of, state_after
 from gramwalk.trie.urns import Urns, empty_urns
 from gramwalk.walk import MAX_TOKENS, Terrain, Walk, checked_shape, checked_temperature
@@ -74,29 +75,29 @@ class Model:
     def __contains__(self, word: str) -> bool:
         """Whether a token is known. `<unk>` is not."""
         with suppress(GramwalkError):  # what is no token is not known
-            return self._lexicon.id_of(word) not in (NO_WORD, UNK)
+            return self.id(word) != UNK
         return False
+
+    def id(self, word: str) -> int:
+        """A token's index in `vocabulary`; that of `<unk>` if it is not known."""
+        word_id = self._lexicon.id_of(word)
+        return UNK if word_id == NO_WORD else word_id
 
     def tokenize(self, text: Document) -> list[list[str]]:
         """The sentences in a text, each as its tokens, without sentence markers."""
-        sentences: list[list[str]] = []
-        for token in self._lexicon.tokens(self._lexicon.scan_document(text, bos=True, eos=False)):
-            if token is None:
-                sentences.append([])
-            elif token != "</s>":
-                sentences[-1].append(token)
-        return [sentence for sentence in sentences if sentence]
+        return self._lexicon.sentences(self._lexicon.scan_document(text, bos=True, eos=False))
 
     def join(self, tokens: Iterable[str]) -> str:
         """One sentence's tokens as readable text."""
+        tokens = tokens.split() if isinstance(tokens, str) else tokens
         return self._tokenizer.join(" ".join(token for token in tokens if token not in ("<s>", "</s>")))
 
     def score(self, text: Document, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of a text: the sum over its sentences, each between `<s>` and `</s>` if asked."""
         tokenizer = self._tokenizer
         if type(text) is str:
-            split = tokenizer.split([text])[0] if tokenizer.rewrites else text
             try:
+                split = tokenizer.split([text])[0] if tokenizer.rewrites else text
                 packed = (split if split.isascii() else tokenizer.normalise(split)).encode() + DOCUMENT_TAIL
                 if len(packed) <= SHORT_TEXT:
                     vocabulary, unicode_spaces = self._contents.vocabulary, tokenizer.is_unicode_aware
@@ -109,7 +110,7 @@ class Model:
         self, sentences: Iterable[Document], threads: int | None = None, *, bos: bool = True, eos: bool = True
     ) -> Array:
         """The `score` of each, as a float64 array."""
-        return self._tallies(document_blocks(sentences, self._tokenizer), threads, bos, eos)[:, LOG10].copy()
+        return self._tallies(document_blocks(sentences, self._tokenizer), threads, bos, eos)[:, TOTAL_LOG10].copy()
 
     def perplexity(self, text: Document) -> float:
         return float(self.evaluate_batch([text], threads=1).perplexity[0])
@@ -136,7 +137,7 @@ class Model:
         scanned = self._lexicon.scan_document(text, bos, eos)
         rows = []
         for position, token in enumerate(self._lexicon.tokens(scanned)):
-            if token is None:
+            if scanned.ids[position] in (BOS, NO_CONTEXT):
                 state = state_after(scanned.ids[position : position + 1], self._trie)
                 continue
             word = UNK if scanned.ids[position] == NO_WORD else int(scanned.ids[position])
@@ -179,14 +180,7 @@ class Model:
         bos: bool = True,
     ) -> list[str]:
         """Sentences as readable text. Each is the prompt and up to `max_tokens` more words."""
-        try:
-            urns = self._spare_urns.pop()  # the sums that the last call worked out
-        except IndexError:
-            urns = empty_urns(self._trie)
-        walk = Walk(self._terrain(urns), prompt, bos, checked_shape(temperature, top_k, top_p), seed)
-        written = walk.sentences(sentences, max_tokens)
-        self._spare_urns.append(urns)
-        return written
+        return self.walk(prompt, temperature, seed, top_k=top_k, top_p=top_p, bos=bos).sentences(sentences, max_tokens)
 
     def walk(
         self,
@@ -199,7 +193,14 @@ class Model:
         bos: bool = True,
     ) -> Walk:
         """An endless iterator that goes on from the prompt, a Step for each word."""
-        return Walk(self._terrain(empty_urns(self._trie)), prompt, bos, checked_shape(temperature, top_k, top_p), seed)
+        try:
+            urns = self._spare_urns.pop()  # with the sums that an earlier walk worked out
+        except IndexError:
+            urns = empty_urns(self._trie)
+        terrain = Terrain(self._lexicon, self._trie, lambda: self._ranking, urns)
+        walk = Walk(terrain, prompt, bos, checked_shape(temperature, top_k, top_p), seed)
+        weakref.finalize(walk, self._spare_urns.append, urns)
+        return walk
 
     def verify(self) -> None:
         """Read the file that the model came from, if any, and raise an error if it does not match its checksum."""
@@ -220,7 +221,7 @@ class Model:
         if self._tokenizer.rewrites:
             warn(
                 f"ARPA does not record the {self.tokenizer} tokenizer{' or lowercasing' * self._tokenizer.lowercase}: "
-                "give its readers text that is split as Model.tokenize splits it."
+                "give its readers text that is split as gramwalk.tokenize splits it."
             )
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[Any, ...]]:
@@ -237,9 +238,6 @@ class Model:
     @cached_property
     def _ranking(self) -> Array:
         return rank_unigrams(self._trie)
-
-    def _terrain(self, urns: Urns) -> Terrain:
-        return Terrain(self._lexicon, self._trie, lambda: self._ranking, urns)
 
     def _state(self, context: Document, bos: bool) -> Array:
         return state_after(self._lexicon.context_ids(context, bos), self._trie)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gramwalk.arrays import Array
-from gramwalk.trie.scoring import KNOWN_LOG10, LOG10, SENTENCES, TOKENS, UNKNOWN
+from gramwalk.trie.scoring import KNOWN_LOG10, SENTENCES, TOKENS, TOTAL_LOG10, UNKNOWN
 
 
 def perplexity_of(log10: Array | float, tokens: Array | int) -> Any:
@@ -44,7 +44,7 @@ class Evaluation:
 def evaluations_of(tallies: Array) -> np.recarray[Any, Any]:
     """A row with the fields of an Evaluation for each row of tallies."""
     rows: np.recarray[Any, Any] = np.recarray(len(tallies), [(f.name, f.type) for f in fields(Evaluation)])
-    log10, tokens, unknown = tallies[:, LOG10], tallies[:, TOKENS], tallies[:, UNKNOWN]
+    log10, tokens, unknown = tallies[:, TOTAL_LOG10], tallies[:, TOKENS], tallies[:, UNKNOWN]
     rows["log10"], rows["tokens"], rows["unknown"], rows["sentences"] = log10, tokens, unknown, tallies[:, SENTENCES]
     rows["perplexity"] = perplexity_of(log10, tokens)
     rows["perplexity_known"] = perplexity_of(tallies[:, KNOWN_LOG10], tokens - unknown)

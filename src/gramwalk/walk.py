@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -51,7 +52,7 @@ class Walk:
         lexicon, trie, ranking, urns = terrain
         if len(lexicon.words) == len(MARKERS):
             raise GramwalkError("The model has no words to generate: train it with a larger vocabulary.")
-        self.prompt: list[str] = lexicon.prompt_tokens(prompt)
+        self.prompt: list[str] = list(chain.from_iterable(lexicon.sentences(lexicon.scan_document(prompt, bos, False))))
         self.tokens = 0  # drawn so far, each `</s>` included
         self.log10 = 0.0  # of those tokens
         self._lexicon, self._shape = lexicon, shape
@@ -83,6 +84,10 @@ class Walk:
         if forced in (NO_WORD, BOS):
             raise GramwalkError(f"The model cannot predict {word!r:.60}: choose a word of its vocabulary, or </s>.")
         return next(self._steps(self._sampler.step(self._shape, forced), is_drawn=False))
+
+    def distribution(self) -> Array:
+        """Each word's chance of being drawn next, aligned with the model's vocabulary."""
+        return self._sampler.chances(self._shape)
 
     def sentence(self, max_tokens: int = MAX_TOKENS) -> Iterator[Step]:
         """The steps of a new sentence that continues the prompt: the one that `sentences(1)` would write."""

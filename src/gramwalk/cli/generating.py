@@ -25,7 +25,7 @@ BATCH = 2000  # sentences
 @click.option("--top-p", type=float, help="Draw only from the likeliest words that together have this probability.")
 @click.option("--max-tokens", default=1000, help="Cut a sentence off after this many words.")
 @click.option("--seed", type=int, help="The same seed gives the same text.")
-@click.option("--held-out", type=options.FILE, help="A text to report the model's perplexity on.")
+@click.option("--held-out", type=options.FILE, metavar="TEXT", help="A text to report the model's perplexity on.")
 @click.option("--speed", default=15.0, metavar="TOK_S", help="Tokens a second on a terminal; 0 for full speed.")
 @options.encoding
 def generate(

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import signal
 import sys
 import threading
@@ -11,15 +12,16 @@ from typing import NoReturn
 
 import click
 
-from gramwalk.cli import console, generating, models, scoring
+from gramwalk.cli import console, exploring, generating, models, scoring
 from gramwalk.errors import GramwalkError
 
-INTERRUPTED, PIPE_CLOSED = 130, 141  # as shells report those signals
+INTERRUPTED = 130  # as shells report Ctrl-C
 GRACE = 0.5  # seconds to clean up after Ctrl-C
 
 
 @click.group(
     commands=[
+        exploring.explore,
         models.train,
         generating.generate,
         scoring.evaluate,
@@ -38,20 +40,19 @@ def gramwalk() -> None:
     """
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status. A user's mistake becomes one line on standard error."""
     try:
-        with console.messages(), gramwalk.make_context("gramwalk", list(arguments) or ["--help"]) as context:
-            gramwalk.invoke(context)
-            sys.stdout.flush()
-    except click.exceptions.Exit as exit_request:
-        return exit_request.exit_code
+        with console.messages():
+            gramwalk.main(arguments, "gramwalk", standalone_mode=False)
+    except click.Abort:
+        return INTERRUPTED
+    except click.exceptions.NoArgsIsHelpError as error:
+        console.write_lines(error.format_message().splitlines())
     except click.UsageError as error:
         return _fail(f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'gramwalk'} --help`.", 2)
     except GramwalkError as error:
-        return _fail(str(error), 1)
-    except BrokenPipeError:
-        return PIPE_CLOSED
+        return _fail(re.sub(r"^[a-z_]+(?= must be)", lambda name: f"--{name[0]}".replace("_", "-"), str(error)), 1)
     except OSError as error:
         return _fail(f"Cannot write the output: {error.strerror or error}.", 1)
     except MemoryError:
@@ -66,7 +67,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _interrupt)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        status = run(sys.argv[1:])
+        status = run()
     except KeyboardInterrupt:
         status = INTERRUPTED
     for stream in (sys.stdout, sys.stderr):

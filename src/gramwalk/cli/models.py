@@ -12,7 +12,13 @@ from gramwalk.cli import console, options
 
 @click.command(cls=options.NumberListCommand)
 @click.argument("corpus", nargs=-1, required=True, type=options.FILE)
-@click.option("--out", required=True, type=options.FILE, help="The model to write: ARPA if named .arpa, .arpa.gz or -.")
+@click.option(
+    "--out",
+    required=True,
+    type=options.FILE,
+    metavar="FILE",
+    help="The model; ARPA if named .arpa or -.",
+)
 @click.option("-o", "--order", default=3, help="The length of the longest n-grams, from 1 to 64.")
 @click.option("--smoothing", default="kneser-ney", help="kneser-ney, add-k, witten-bell, absolute or katz.")
 @click.option("--k", type=float, help="What add-k adds to each count.  [default: 0.1]")
@@ -21,7 +27,7 @@ from gramwalk.cli import console, options
 )
 @click.option("--lowercase", is_flag=True, help="Lowercase all text, now and whenever the model is used.")
 @click.option("--prune", cls=options.NumberList, metavar="N...", help="Drop n-grams seen at most N times, by order.")
-@click.option("--vocabulary", type=options.FILE, help="Keep only the words in this file, which has one a line.")
+@click.option("--vocabulary", type=options.FILE, metavar="FILE", help="Keep only these words, one a line.")
 @click.option("--max-words", type=int, help="Keep only this many of the commonest words.")
 @click.option("--min-count", default=1, help="Keep only words seen at least this often.")
 @options.encoding

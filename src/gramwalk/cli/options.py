@@ -1,10 +1,10 @@
 """Arguments and options that several commands share."""
 
-from pathlib import Path
-
 import click
 
-FILE = click.Path(path_type=Path, allow_dash=True, readable=False)  # the library says what is wrong with a file
+from gramwalk.files import as_path
+
+FILE = as_path  # as a parameter's type; the library says what is wrong with a file
 
 model = click.argument("model_path", metavar="MODEL", type=FILE)
 encoding = click.option("--encoding", default="utf-8", help="The encoding of text files without a byte-order mark.")
@@ -27,6 +27,8 @@ class NumberListCommand(click.Command):
         for argument in args:
             if len(joined) > 1 and joined[-2] in names and argument.isdecimal():
                 joined[-1] += f" {argument}"
+            elif argument.partition("=")[0] in names:
+                joined += argument.split("=", 1)
             else:
                 joined.append(argument)
         return super().parse_args(ctx, joined)

@@ -41,7 +41,7 @@ def write_decimal(value: np.float32, out: Array, position: int) -> int:
     places = 7 - width + (size < 1) + (size < 0.1)  # seven significant digits often do, and nine always do
     while size > 0 and size * POWERS[places] < 1e6:
         places += 1
-    places += (1 - _reads_back(size, places)) * (2 - _reads_back(size, places + 1))
+    places += (1 - _reads_back(size, places)) * (2 - _reads_back(size, places + 1))  # 0, 1 or 2, with no branch
 
     whole = as_int(size)
     fraction = as_int(np.rint((size - whole) * POWERS[places]))

@@ -65,6 +65,11 @@ def write(contents: Contents, file: BinaryIO) -> None:
     file.write(CHECKSUM.pack(checksum))
 
 
+def is_model_file(path: Path) -> bool:
+    with reading(path) as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
 def open_image(path: Path) -> Image:
     """Map the file. One that is compressed, or is a pipe, is read into memory instead."""
     name = display_name(path)

@@ -26,13 +26,22 @@ class Lexicon:
         ids, strangers = self.scan(pack_documents(encode([document], self.tokenizer)), bos, eos)
         return Scan(ids[:-1], strangers)
 
-    def tokens(self, scanned: Scan) -> list[str | None]:
-        """The token at each position as it was written; None where a sentence opens."""
-        strangers = iter(scanned.strangers.decode().split("\n"))
-        return [
-            None if token in (BOS, NO_CONTEXT) else next(strangers) if token == NO_WORD else self.word(token)
-            for token in scanned.ids.tolist()
-        ]
+    def tokens(self, scanned: Scan) -> list[str]:
+        """The token at each position, as it was written. Every sentence opens with `<s>`."""
+        ids, strangers = scanned
+        is_known = ids != NO_WORD
+        known, places = np.unique(np.where(ids == NO_CONTEXT, BOS, ids)[is_known], return_inverse=True)
+        tokens = np.empty(len(ids), object)
+        tokens[is_known] = np.array([self.word(word) for word in known.tolist()], object)[places]
+        tokens[~is_known] = np.array(strangers.decode().split("\n")[:-1], object)
+        return list(tokens)
+
+    def sentences(self, scanned: Scan) -> list[list[str]]:
+        """The tokens of each sentence that has any, without sentence markers."""
+        tokens, ids = self.tokens(scanned), scanned.ids
+        is_word = (ids != BOS) & (ids != NO_CONTEXT) & (ids != EOS)
+        edges = np.flatnonzero(np.diff(is_word, prepend=False, append=False)).reshape(-1, 2)
+        return [tokens[start:stop] for start, stop in edges.tolist()]
 
     def word(self, word_id: int) -> str:
         """One word, without decoding them all."""
@@ -47,11 +56,6 @@ class Lexicon:
         """The ids of a text that is to be continued. After a closing `</s>`, a new sentence opens."""
         ids = self.scan_document(context, bos, eos=False).ids
         return np.array([BOS], np.uint32) if ids[-1] == EOS else ids
-
-    def prompt_tokens(self, prompt: Document) -> list[str]:
-        """A text's tokens without sentence markers."""
-        tokens = self.tokens(self.scan_document(prompt, bos=True, eos=False))
-        return [token for token in tokens if token not in (None, "</s>")]
 
     def spell(self, ids: Array) -> str:
         """Each word followed by a space, and a newline for each `</s>`."""

@@ -12,7 +12,7 @@ import webencodings
 
 from gramwalk import progress
 from gramwalk.errors import GramwalkError
-from gramwalk.files import COMPRESSIONS, STANDARD_STREAM, display_name, reading
+from gramwalk.files import COMPRESSIONS, STANDARD_STREAM, as_path, display_name, reading
 
 CHUNK = 1 << 18  # bytes read at a time
 MAX_SENTENCE = 1 << 28  # characters
@@ -26,13 +26,17 @@ def files_in(path: Path) -> list[Path]:
     def refuse(error: OSError) -> NoReturn:
         raise GramwalkError(f"Cannot read the folder {error.filename}: {error.strerror}.")
 
-    files: list[Path] = []
+    files: dict[str, Path] = {}  # by real path, so that links lead to nothing twice
+    visited = set()
     for folder, subfolders, names in os.walk(path, onerror=refuse, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        files += (Path(folder, name) for name in names if not name.startswith("."))
+        is_new = os.path.realpath(folder) not in visited
+        visited.add(os.path.realpath(folder))
+        subfolders[:] = sorted(name for name in subfolders if is_new and not name.startswith("."))
+        for file in (as_path(f"{folder}/{name}") for name in sorted(names) if not name.startswith(".")):
+            files.setdefault(os.path.realpath(file), file)
     if not files:
         raise GramwalkError(f"The folder {path} holds no files: name one that holds text.")
-    return sorted(files)
+    return sorted(files.values())
 
 
 def read_blocks(path: Path, encoding: str, last_break: Callable[[str], int]) -> Iterator[str]:
@@ -42,7 +46,7 @@ def read_blocks(path: Path, encoding: str, last_break: Callable[[str], int]) -> 
     for piece in _decode(path, encoding):
         pieces.append(piece)
         size += len(piece)
-        if size >= min(2 * held, MAX_SENTENCE):  # doubling keeps a very long sentence linear
+        if size >= min(2 * held, MAX_SENTENCE) or last_break(piece):  # doubling keeps a very long sentence linear
             text = "".join(pieces)
             if cut := last_break(text):
                 yield text[:cut]
@@ -84,6 +88,8 @@ def _decode(path: Path, encoding: str) -> Iterator[str]:
                 f"{name} is not {encoding} text (byte 0x{error.object[error.start]:02x} on line {line}): "
                 "if it is text, name its encoding with --encoding, such as cp1252 or latin-1."
             ) from None
+        except UnicodeError as error:  # such as UTF-16 that does not say which way round it is
+            raise GramwalkError(f"{name} is not {encoding} text ({error}): name another with --encoding.") from None
     yield newlines.decode("", final=True)
 
 
@@ -92,7 +98,7 @@ def _codec(encoding: str) -> object:
         "".encode(encoding)  # refuses codecs that are not for text, such as "hex"
         return webencodings.Encoding(encoding, codecs.lookup(encoding))
     except (LookupError, TypeError, ValueError):
-        raise GramwalkError(f"There is no encoding {encoding!r:.60}: try utf-8, utf-16, cp1252 or latin-1.") from None
+        raise GramwalkError(f"There is no encoding {encoding!r:.60}: try utf-8, cp1252 or latin-1.") from None
 
 
 def _reported(chunks: Iterable[bytes], path: Path) -> Iterator[bytes]:

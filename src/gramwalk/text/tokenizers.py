@@ -22,12 +22,13 @@ class Tokenizer:
 
     name: ClassVar[str] = "words"
     is_unicode_aware: ClassVar[bool] = True
+    _splits: ClassVar[bool] = False  # whether `_split` does anything
     _space: ClassVar[re.Pattern[str]] = re.compile(f"[{ASCII_SPACES}{UNICODE_SPACES}]")
 
     @property
     def rewrites(self) -> bool:
         """False where `split` gives its input back."""
-        return self.lowercase or type(self)._split is not Tokenizer._split
+        return self.lowercase or self._splits
 
     def split(self, documents: Sequence[str]) -> Sequence[str]:
         """Each document as lines of space-separated tokens, not yet normalised."""
@@ -38,7 +39,7 @@ class Tokenizer:
         """A sentence that is split already, as a line."""
         if "" in tokens or self._space.search("".join(tokens)):
             token = next(token for token in tokens if not token or self._space.search(token))
-            raise GramwalkError(f"The token {token!r:.60} is empty or holds white space: split it, or use _ instead.")
+            raise GramwalkError(f"The token {token!r:.60} is empty or holds white space: split it, or spell it with ▁.")
         line = " ".join(tokens)
         return line.lower() if self.lowercase else line
 
@@ -72,6 +73,7 @@ class Prose(Tokenizer):
     """Sentences, words and punctuation found in running text."""
 
     name = "prose"
+    _splits = True
 
     def last_break(self, text: str) -> int:
         return prose.last_break(text)
@@ -89,6 +91,7 @@ class Characters(Tokenizer):
     """A sentence a line, a token a character, with white space spelled ▁."""
 
     name = "chars"
+    _splits = True
     _inline_space = re.compile(f"[\t\v\f{UNICODE_SPACES}]")
     _blank_line = re.compile(r"^ +$", re.MULTILINE)
 

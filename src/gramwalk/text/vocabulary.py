@@ -10,6 +10,7 @@ from gramwalk.jit import as_int, inlined, kernel
 from gramwalk.jit.intrinsics import bytes_between, load_eight, lowest_bit, prefetch
 
 MARKERS = ("<unk>", "<s>", "</s>")
+MARKER_LISTING = "".join(f"{marker}\n" for marker in MARKERS).encode()
 UNK, BOS, EOS = range(3)
 NO_WORD = 0xFFFFFFFF
 

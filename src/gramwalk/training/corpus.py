@@ -17,7 +17,16 @@ from gramwalk.text.reading import read_lines
 from gramwalk.text.scanning import scan
 from gramwalk.text.sources import encode
 from gramwalk.text.tokenizers import Tokenizer
-from gramwalk.text.vocabulary import EOS, MARKERS, NO_WORD, UNK, GrowingVocabulary, Vocabulary, vocabulary_of
+from gramwalk.text.vocabulary import (
+    EOS,
+    MARKER_LISTING,
+    MARKERS,
+    NO_WORD,
+    UNK,
+    GrowingVocabulary,
+    Vocabulary,
+    vocabulary_of,
+)
 from gramwalk.threads import even_bounds, map_in_order, over_spans
 from gramwalk.training.histogram import histogram
 
@@ -43,7 +52,11 @@ def word_limits(
     listed: FileName | Iterable[str] | None, max_words: int | None, min_count: int, tokenizer: Tokenizer, encoding: str
 ) -> WordLimits:
     if isinstance(listed, str | os.PathLike):
-        lines = (line.strip(" \t") for lines in read_lines(as_path(listed), encoding) for line in lines)
+        path = as_path(listed)
+        lines = [line.strip(" \t") for lines in read_lines(path, encoding) for line in lines]
+        for number, line in enumerate(lines, 1):
+            if " " in line or "\t" in line:
+                raise GramwalkError(f"Line {number} of {path} is {line!r:.60}: a vocabulary has one word a line.")
         listed = [line for line in lines if line]
     if listed is None:
         listing = None
@@ -60,7 +73,7 @@ def word_limits(
 
 def read_corpus(blocks: Iterator[bytes], tokenizer: Tokenizer, limits: WordLimits, threads: int) -> Corpus:
     growing = GrowingVocabulary()
-    growing.add("".join(f"{marker}\n" for marker in MARKERS).encode() + (limits.listed or b""))
+    growing.add(MARKER_LISTING + (limits.listed or b""))
     listed = growing.snapshot().size
     ids = _read_ids(blocks, tokenizer, growing, threads)
     seen = growing.snapshot()

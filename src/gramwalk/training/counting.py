@@ -18,9 +18,9 @@ from gramwalk.text.vocabulary import EOS
 from gramwalk.threads import PIECE, even_bounds, group_bounds, map_in_order, over_spans
 from gramwalk.training.corpus import Corpus
 from gramwalk.training.histogram import AHEAD
+from gramwalk.trie.building import NO_ROW
 
 LARGEST_SHARE = 1 << 24  # positions sorted in one call
-NO_ROW = 0xFFFFFFFF
 
 # A bucket, one for each preceding word: its next free position and row, and the last suffix that it received.
 POSITION, ROW, LAST_SUFFIX, BUCKET = 0, 1, 2, 4

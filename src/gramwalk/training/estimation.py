@@ -133,7 +133,9 @@ def _smooth(
             total = listed_total
         elif freed + extra == 0:
             extra = 1.0
-        gamma = 1.0 if is_complete else (freed + extra) / (total + extra) / (1 - covered * rule.backs_off)
+        gamma = 1.0 if is_complete else (freed + extra) / (total + extra)
+        if rule.backs_off and not is_complete:
+            gamma /= 1 - covered  # only the words not listed here share it
         result.backoffs[context] = math.log(gamma) * LOG10_E
 
         for row in range(first, end):

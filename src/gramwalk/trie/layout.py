@@ -22,9 +22,9 @@ FULL_WIDTH, TOP_WIDTH = 4, 2
 
 MAX_SCANNED = 3  # up to this many siblings lie in id order; more make a hash table
 
-# The index opens with these values, has a row for each level, and ends with the blocks' bases.
+# The directory opens with these values, has a row for each level, and ends with the blocks' bases.
 ORDER, BLOCK_BITS, ROWS = range(3)
-ORIGIN, SLOTS, BASES, ROW = range(4)
+ORIGIN, SLOTS, BASES, ROW_SIZE = range(4)
 
 
 class Trie(NamedTuple):
@@ -42,15 +42,15 @@ class Trie(NamedTuple):
     @property
     def slots(self) -> list[int]:
         """The size of each level, from level 1."""
-        return [int(self.directory[ROWS + ROW * order + SLOTS]) for order in range(1, self.order + 1)]
+        return [int(self.directory[ROWS + ROW_SIZE * order + SLOTS]) for order in range(1, self.order + 1)]
 
     @property
     def bases(self) -> Array:
-        return self.directory[ROWS + ROW * (self.order + 1) :]
+        return self.directory[ROWS + ROW_SIZE * (self.order + 1) :]
 
     def records(self, order: int) -> Array:
         """A level as uint32[slots, width]."""
-        origin, slots, _ = self.directory[ROWS + ROW * order :][:ROW]
+        origin, slots, _ = self.directory[ROWS + ROW_SIZE * order :][:ROW_SIZE]
         width = TOP_WIDTH if order == self.order else FULL_WIDTH
         return self.cells[origin : origin + slots * width].reshape(slots, width)
 
@@ -58,7 +58,7 @@ class Trie(NamedTuple):
 def assemble(cells: Array, bases: Array, slots: Sequence[int], block_bits: int) -> Trie:
     """Index the arrays, given the size of each level from level 1. Raises ValueError if they do not fit that."""
     head = [len(slots), block_bits]
-    origin, first_base = 0, ROWS + ROW * (len(slots) + 1)
+    origin, first_base = 0, ROWS + ROW_SIZE * (len(slots) + 1)
     for size in (1, *slots[:-1]):  # each of these levels ends with one more record, to bound the last one's children
         head += [origin, size, first_base]
         origin += (size + 1) * FULL_WIDTH
@@ -85,10 +85,10 @@ class Level(NamedTuple):
 
 @inlined
 def level_of(trie: Trie, order: int) -> Level:
-    directory, row = trie.directory, ROWS + ROW * order
+    directory, row = trie.directory, ROWS + ROW_SIZE * order
     width = TOP_WIDTH if order == directory[ORDER] else FULL_WIDTH
     origin, slots, first_base = directory[row + ORIGIN], directory[row + SLOTS], directory[row + BASES]
-    return Level(trie, origin, width, slots, first_base, directory[BLOCK_BITS], directory[ROWS + ROW + SLOTS])
+    return Level(trie, origin, width, slots, first_base, directory[BLOCK_BITS], directory[ROWS + ROW_SIZE + SLOTS])
 
 
 @inlined

@@ -61,6 +61,12 @@ class Sampler:
         self._stepper.walkers[0, CHOICE] = forced
         return next(self._drive(self._stepper, self._endless, shape, 2))
 
+    def chances(self, shape: Shape) -> Array:
+        """Each word's chance of being drawn at the next `step`."""
+        state = self._stepper.walkers[0, STATE:] if self._stepper else self._opening
+        words, weights = self._candidates(state, shape, may_end=True)
+        return np.bincount(words, weights / weights.sum(), self._trie.slots[0])
+
     def sentences(self, count: int, shape: Shape, min_words: int, max_words: int) -> Iterator[Draws]:
         """Draw whole sentences from the opening state, each ending in EOS or CUT."""
         for done in range(0, count, SENTENCES):
@@ -90,24 +96,29 @@ class Sampler:
                     walker[CHOICE] = words[min(index, len(words) - 1)]
 
     def _shortlist(self, state: Array, shape: Shape, may_end: bool) -> tuple[Array, Array]:
-        """The words that may be drawn in a state, and the running sum of their weights."""
+        """The candidates with the running sum of their weights, kept for the next visit."""
         key = (state.tobytes(), shape, may_end)
         if key not in self._shortlists:
             if self._shortlisted > MAX_SHORTLISTED:
                 self._shortlists, self._shortlisted = {}, 0
-            top_k = 1 if shape.temperature == 0 else shape.top_k
-            if top_k is None:
-                words, log10s = np.arange(self._trie.slots[0]), next_log10s(state, self._trie)
-            else:
-                words, log10s = best_words(state, self._trie, self._ranking(), top_k + 2)
-            allowed = np.flatnonzero((words != UNK) & (words != BOS) & (may_end | (words != EOS)))[:top_k]
-            if not len(allowed):
-                raise GramwalkError("The model gives no word a probability here: its file is damaged.")
-            words, weights = words[allowed], temper(log10s[allowed], shape.temperature)
-            kept = slice(None) if shape.top_p is None else _nucleus(weights, shape.top_p)
-            self._shortlists[key] = words[kept], weights[kept].cumsum()
-            self._shortlisted += len(self._shortlists[key][0]) + 64  # and about so much for the entry itself
+            words, weights = self._candidates(state, shape, may_end)
+            self._shortlists[key] = words, weights.cumsum()
+            self._shortlisted += len(words) + 64  # and about so much for the entry itself
         return self._shortlists[key]
+
+    def _candidates(self, state: Array, shape: Shape, may_end: bool) -> tuple[Array, Array]:
+        """The words that may be drawn in a state, and their weights."""
+        top_k = 1 if shape.temperature == 0 else shape.top_k
+        if top_k is None:
+            words, log10s = np.arange(self._trie.slots[0]), next_log10s(state, self._trie)
+        else:
+            words, log10s = best_words(state, self._trie, self._ranking(), top_k + 2)
+        allowed = np.flatnonzero((words != UNK) & (words != BOS) & (may_end | (words != EOS)))[:top_k]
+        if not len(allowed):
+            raise GramwalkError("The model gives no word a probability here: its file is damaged.")
+        words, weights = words[allowed], temper(log10s[allowed], shape.temperature)
+        kept = slice(None) if shape.top_p is None else _nucleus(weights, shape.top_p)
+        return words[kept], weights[kept]
 
 
 def _nucleus(probabilities: Array, mass: float) -> Array:

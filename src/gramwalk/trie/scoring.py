@@ -31,7 +31,7 @@ SHORT_TEXT = 2048  # bytes
 SHORT_TEXT_IDS = 2 * SHORT_TEXT
 
 # What is summed for each document.
-LOG10, KNOWN_LOG10, TOKENS, UNKNOWN, SENTENCES, TALLY = range(6)
+TOTAL_LOG10, KNOWN_LOG10, TOKENS, UNKNOWN, SENTENCES, TALLY = range(6)
 
 
 def tally(ids: Array, trie: Trie) -> Array:
@@ -59,7 +59,7 @@ def score_short_text(
     tallies = stack_array(TALLY, np.float64)
     size, _ = scan_into(text, Vocabulary(spelling, offsets, table), unicode_spaces, bos, eos, ids, strangers)
     _tally_into(ids, size - 1, Trie(cells, directory), tallies)
-    return as_float(tallies[LOG10])
+    return as_float(tallies[TOTAL_LOG10])
 
 
 @inlined
@@ -169,7 +169,7 @@ def _tally_into(ids: Array, size: int, trie: Trie, tallies: Array) -> int:
                 unknown += is_unknown
                 sentences += token == EOS
             elif token == DOCUMENT_END:
-                tallies[row + LOG10], tallies[row + KNOWN_LOG10] = log10, known_log10
+                tallies[row + TOTAL_LOG10], tallies[row + KNOWN_LOG10] = log10, known_log10
                 tallies[row + TOKENS], tallies[row + UNKNOWN], tallies[row + SENTENCES] = tokens, unknown, sentences
                 log10 = known_log10 = 0.0
                 tokens = unknown = sentences = 0

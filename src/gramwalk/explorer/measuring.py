@@ -1,0 +1,61 @@
+"""A model's figures: its sizes, its held-out perplexity, and how that depends on k."""
+
+from dataclasses import asdict
+from itertools import islice
+
+import numpy as np
+
+import gramwalk
+from gramwalk.explorer.corpus import Corpus
+from gramwalk.explorer.queries import MAX_TYPED, HeldOutQuery
+from gramwalk.explorer.tokens import Json, shown
+
+SHOWN_TOKENS = 250
+LOG_KS = np.linspace(-3, 1, 17)  # the range of the page's slider
+
+
+def describe(corpus: Corpus, query: HeldOutQuery) -> Json:
+    model = corpus.model(query)
+    sentences = _held_out(corpus, query)
+    return {
+        "title": corpus.title,
+        "has_counts": corpus.counts is not None,
+        "info": model.info,
+        "held_out": _held_out_view(model, sentences) if sentences else None,
+    }
+
+
+def k_curve(corpus: Corpus, query: HeldOutQuery) -> Json | None:
+    """Held-out perplexity under add-k at the query's order, with the best k."""
+    counts, sentences = corpus.counts, _held_out(corpus, query)
+    if counts is None or not sentences:
+        return None
+
+    def measure(log_k: float) -> float:
+        return counts.smooth("add-k", k=10**log_k, order=query.order).evaluate(sentences).perplexity
+
+    points = {log_k: measure(log_k) for log_k in LOG_KS.tolist()}
+    step = float(LOG_KS[1] - LOG_KS[0])
+    for _ in range(4):  # close in on the best, to within 2%
+        best, step = min(points, key=points.__getitem__), step / 2
+        points |= {log_k: measure(log_k) for log_k in (best - step, best + step) if LOG_KS[0] < log_k < LOG_KS[-1]}
+    log_ks = sorted(points)
+    perplexities = [points[log_k] for log_k in log_ks]
+    return {"ks": [10**log_k for log_k in log_ks], "perplexities": perplexities, "best": int(np.argmin(perplexities))}
+
+
+def _held_out(corpus: Corpus, query: HeldOutQuery) -> list[list[str]]:
+    return corpus.held_out if query.held_out is None else corpus.model(query).tokenize(query.held_out)
+
+
+def _held_out_view(model: "gramwalk.Model", sentences: list[list[str]]) -> Json:
+    """The figures for all of the text, and the tokens of its beginning."""
+    evaluation = model.evaluate(sentences)
+    rows = (row for sentence in sentences for row in enumerate(model.explain(sentence[:SHOWN_TOKENS])))
+    tokens = [
+        shown(row.word, row.log10, row.order, min(model.order, position + 2), row.unknown)
+        for position, row in islice(rows, SHOWN_TOKENS)
+    ]
+    begun = 1 + sum(token["word"] == "</s>" for token in tokens[:-1])
+    text = ("\n\n" if model.tokenizer == "prose" else "\n").join(map(model.join, sentences[:begun]))
+    return asdict(evaluation) | {"unknown_share": evaluation.unknown_share, "shown": tokens, "text": text[:MAX_TYPED]}
