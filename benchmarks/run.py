@@ -6,11 +6,12 @@ import tempfile
 from pathlib import Path
 
 import engine
+import page
 from measuring import print_header
 
 PARTS = {
     part.__name__: part
-    for part in (engine.training, engine.scoring, engine.tokenizers, engine.generating, engine.starting)
+    for part in (engine.training, engine.scoring, engine.tokenizers, engine.generating, engine.starting, page.exploring)
 }
 PROGRAMS = ("lmplz", "build_binary", "query", "apt-get", "/usr/bin/time")
 

@@ -31,8 +31,9 @@ def k_curve(corpus: Corpus, query: HeldOutQuery) -> Json | None:
     if counts is None or not sentences:
         return None
 
-    def measure(log_k: float) -> float:
-        return counts.smooth("add-k", k=10**log_k, order=query.order).evaluate(sentences).perplexity
+    def measure(log_k: float) -> float:  # on one thread, so that the walk stays quick meanwhile
+        model = counts.smooth("add-k", k=10**log_k, order=query.order, threads=1)
+        return model.evaluate(sentences, threads=1).perplexity
 
     points = {log_k: measure(log_k) for log_k in LOG_KS.tolist()}
     step = float(LOG_KS[1] - LOG_KS[0])
