@@ -83,7 +83,7 @@ def training(folder: Path) -> None:
     theirs = float(run("query", "-v", "summary", large.file("probing"), stdin=large.test).output.split()[3])
     gap = abs(ours / theirs - 1)
     print_row("Perplexity, large", f"{ours:.5f}", f"lmplz: {theirs:.5f}", f"{gap:.5%} apart", "0.01%", gap <= 1e-4)
-    large.fresh("arpa"), large.fresh("kenlm.arpa")
+    large.fresh("arpa")
 
 
 def scoring(folder: Path) -> None:

@@ -7,11 +7,20 @@ from pathlib import Path
 
 import engine
 import page
+import replacing
 from measuring import print_header
 
 PARTS = {
     part.__name__: part
-    for part in (engine.training, engine.scoring, engine.tokenizers, engine.generating, engine.starting, page.exploring)
+    for part in (
+        engine.training,
+        engine.scoring,
+        engine.tokenizers,
+        engine.generating,
+        engine.starting,
+        replacing.replacing,
+        page.exploring,
+    )
 }
 PROGRAMS = ("lmplz", "build_binary", "query", "apt-get", "/usr/bin/time")
 

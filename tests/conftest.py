@@ -1,4 +1,5 @@
 import random
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,10 @@ SMOOTHERS = ["kneser-ney", "add-k", "witten-bell", "absolute", "katz"]
 COMMAND = [sys.executable, "-m", "gramwalk"]
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
+KENLM_FILES = Path(__file__).parent / "kenlm_files"
+BINARIES = ["probing", "rest", "trie", "quantised", "array", "quantised-array"]
+
+needs_kenlm_programs = pytest.mark.skipif(not shutil.which("lmplz"), reason="KenLM's programs are not on PATH")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals, limits or terminals")
 
 

@@ -139,6 +139,7 @@ def test_it_opens_on_a_moving_bigram_model(visit):
     assert tab["output"].all_text_contents() == ["2: bigram", "0.10", "1.00", "1.5 tok/s"]
     assert tab["#smoothing"].input_value() == "add-k"
     assert tab["#legend li:visible"].all_text_contents()[:3] == ["current word", "start / end", "vocabulary word"]
+    assert tab.page.get_by_role("slider", name="Sampling temperature").count() == 1
     assert tab["#how math"].count() == 2
 
 
@@ -232,7 +233,8 @@ def test_clicking_a_word_makes_the_walker_take_it(visit):
     tab.click("#labels >> text=dawn")
     assert (tab.words(), tab["#live"].text_content()) == (["<s>", "the", "dawn"], "–")
     assert "never seen" in tab["#story"].text_content()
-    assert tab["#generated .token"].evaluate_all("all => all.map(t => t.dataset.order)") == [None, "2", "1"]
+    assert tab["#generated .token"].evaluate_all("all => all.map(t => t.dataset.order)") == [None, "2", "2"]
+    assert tab["#generated .novel"].all_text_contents() == ["dawn"]
     assert tab["#generated .token"].evaluate_all("all => all.map(t => t.dataset.surprise)") == [None, "0", "4"]
     tab.step(6)
     tab.assert_figures_are(Textbook(lines_of("harbour"), 2, "add-k"), [BUILT_IN["harbour"][1]])
@@ -253,6 +255,7 @@ def test_the_canvas_shows_the_walker_and_marks_an_unseen_hop(visit):
 
     yellow, pink = [255, 196, 64], [255, 122, 194]
     seen, unseen = (visit(f"?prompt=the+{word}", reduced_motion="reduce") for word in ("sailor", "dawn"))
+    assert pixels(visit("?prompt=old", reduced_motion="reduce"), yellow) < 2500  # a glow, not a solid disc
     assert (pixels(seen, yellow) > 100, pixels(seen, pink), pixels(unseen, pink) > 100) == (True, 0, True)
 
 
@@ -260,13 +263,19 @@ def test_a_back_off_and_its_context_are_visible(visit):
     tab = visit("?paused=1&order=4&smoothing=kneser-ney&corpus=kitchen&prompt=the+hungry+baker+bakes")
     assert tab["#story s"].all_text_contents() == ["the", "hungry"]
     assert "backed off to order 2" in tab["#story"].text_content()
+    assert tab["#generated .token >> nth=-1"].get_attribute("data-order") == "2"
     assert set(tab["#labels .context"].all_text_contents()) == {"hungry", "baker"}
+    tab.set("#smoothing", "add-k")
+    assert (tab["#story s"].count(), tab["#legend-backoff"].is_hidden()) == (0, True)
 
 
 def test_pointing_shows_arithmetic_and_an_arc_its_sentences(visit):
     tab, counts = visit(), Textbook(lines_of("harbour"), 2).raw
     tab["#labels >> text=/^the$/"].hover()
     expect(tab["#tooltip"]).to_contain_text(f"({counts['<s>', 'the']} + 0.1) / ({counts['</s>',]} + 0.1 × 35)")
+    tab["#k"].fill("1")
+    expect(tab["#tooltip"]).to_contain_text("+ 10 × 35")
+    tab.set("#k", -1)
     box = tab["#canvas"].bounding_box()
     for offset in range(0, 100, 5):
         tab.page.mouse.move(x := box["x"] + box["width"] / 2 + offset, y := box["y"] + box["height"] / 2)
@@ -304,7 +313,7 @@ def test_pasted_text_stays_text(visit):
     tab.set("#tokenizer", "words")
     tab.set("#pasted", "\n".join(lines))
     tab["#use-pasted"].click()
-    expect(tab["#corpus option:checked"]).to_have_text("Pasted text")
+    expect(tab["#corpus option:checked"]).to_contain_text("Pasted text")
     tab.settle()
     tab.step(9)
     tab.assert_figures_are(Textbook(lines[:9] + lines[10:], 2, "add-k"), [lines[9]])
@@ -361,6 +370,16 @@ def test_a_saved_model_has_its_model_controls_fixed(visit, tmp_path):
         expect(tab["#tooltip"]).to_contain_text("the listed")
         tab.set("#corpus", "harbour")
         assert tab["#k"].is_enabled()
+
+
+def test_an_arpa_file_in_a_script_that_runs_from_right_to_left(visit, tmp_path):
+    gramwalk.train(["هذا بيت", "هذا كتاب"], out=tmp_path / "model.arpa")
+    tab = visit()
+    drop_file(tab.page, tmp_path / "model.arpa")
+    tab.page.evaluate("dropFile()")
+    expect(tab["#model-note"]).to_contain_text("a saved model has no counts")
+    tab.step(8)
+    assert (tab.figure("vocabulary"), tab["#generated"].get_attribute("dir")) == (5, "rtl")
 
 
 def test_a_stopped_server(visit, write):

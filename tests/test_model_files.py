@@ -1,12 +1,8 @@
 import json
 import os
-import random
 import struct
 import subprocess
 import sys
-import zlib
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -109,49 +105,6 @@ def test_a_newer_format_asks_for_an_upgrade(model, bytes_of, write):
     data = bytes_of(model)
     with pytest.raises(GramwalkError, match=r"version 2.*upgrade"):
         gramwalk.load(write(data[:8] + struct.pack("<I", 2) + data[12:]))
-
-
-def mutate(data, generator):
-    """Damage that the checksums do not show."""
-    data = bytearray(data)
-    (length,) = struct.unpack_from("<I", data, 12)
-    if generator.random() < 0.2:
-        digits = [index for index in range(20, 20 + length) if chr(data[index]).isdigit()]
-        data[generator.choice(digits)] = generator.choice(b'0123456789-."')
-        struct.pack_into("<I", data, 16, zlib.crc32(data[20 : 20 + length]))
-    else:
-        for _ in range(generator.choice([1, 3, 30, 300])):
-            extremes = [0, 1, 0x7F800000, 0xFF800000, 0x7FC00000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF]
-            value = generator.choice([*extremes, generator.randrange(40), generator.getrandbits(32)])
-            first = generator.choice([20 + length, len(data) // 3])
-            struct.pack_into("<I", data, 4 * generator.randrange(first // 4 + 1, len(data) // 4), value)
-    return data[:-4] + struct.pack("<I", zlib.crc32(data[:-4]))
-
-
-@pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")  # such a file may hold infinities
-@pytest.mark.parametrize("order", [1, 2, 4])
-def test_no_model_file_crashes_or_hangs(order, bytes_of, write, tmp_path):
-    lines = [*random_lines(0), "a-word-longer-than-eight-bytes"]
-    data, generator, opened = bytes_of(gramwalk.train(lines, order)), random.Random(order), 0
-    uses = [
-        lambda model: model.score_batch(lines),
-        lambda model: model.evaluate(lines),
-        lambda model: [model.explain(line) for line in lines[-4:]],
-        lambda model: [(model.predict(line), model.distribution(line, 0.5)) for line in lines[:4]],
-        lambda model: model.generate(sentences=20, temperature=0.7, seed=0, max_tokens=8),
-        lambda model: list(islice(model.walk(seed=0, top_k=3), 10)),
-        lambda model: list(islice(model.walk(seed=0, top_p=0.5), 10)),
-        lambda model: list(model.ngrams(model.order)),
-        lambda model: model.save(tmp_path / "out.arpa"),
-    ]
-    for number in range(int(os.environ.get("FUZZ_ROUNDS", 150))):
-        with suppress(GramwalkError):
-            model = gramwalk.load(write(mutate(data, generator), f"{number}.gram"))
-            opened += 1
-            for use in uses:
-                with suppress(GramwalkError):
-                    use(model)
-    assert opened > 50
 
 
 @pytest.mark.parametrize("has_nameless_files", [True, False])

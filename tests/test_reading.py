@@ -38,8 +38,9 @@ def test_compressed_files(suffix, tmp_path, write, bytes_of):
         file.write(TEXT.encode())
     for named in (path, write(path.read_bytes(), "no-suffix")):
         assert bytes_of(gramwalk.train(named)) == bytes_of(gramwalk.train(LINES))
-    with pytest.raises(GramwalkError, match="cut short or damaged"):
-        gramwalk.train(write(path.read_bytes()[:-12], f"cut{suffix}"))
+    for damaged in (path.read_bytes()[:-12], path.read_bytes()[:10] + b"\xff" * 99):
+        with pytest.raises(GramwalkError, match="cut short or damaged"):
+            gramwalk.train(write(damaged, f"cut{suffix}"))
 
 
 def test_sources(write, tmp_path, bytes_of):

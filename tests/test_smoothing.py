@@ -1,11 +1,10 @@
 import math
 import random
-import shutil
 import subprocess
 
 import numpy as np
 import pytest
-from conftest import SMOOTHERS, S, random_lines
+from conftest import SMOOTHERS, S, needs_kenlm_programs, random_lines
 from textbook import Textbook
 
 import gramwalk
@@ -78,7 +77,7 @@ def test_penn_treebank_perplexity(penn, order, prune, published):
     assert round(gramwalk.train(penn["train"], order, prune=prune).evaluate(penn["test"]).perplexity, 2) == published
 
 
-@pytest.mark.skipif(not shutil.which("lmplz"), reason="lmplz is not on PATH")
+@needs_kenlm_programs
 @pytest.mark.parametrize("prune", [[0], [0, 0, 1], [2, 2, 3]])
 def test_every_value_is_lmplzs(penn, prune):
     lines = [line.replace("<unk>", "UNK") for line in penn["train"][:8000]]

@@ -26,6 +26,8 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """Import the engine on first use, so that `gramwalk --help` does not wait for Numba."""
+    if name == "kenlm":
+        return import_module("gramwalk.kenlm")
     if name not in __all__:
         raise AttributeError(f"module 'gramwalk' has no attribute {name!r}")
     return getattr(import_module("gramwalk.api"), name)

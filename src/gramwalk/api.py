@@ -16,7 +16,7 @@ from gramwalk.text.vocabulary import MARKER_LISTING, vocabulary_of
 from gramwalk.threads import thread_count
 from gramwalk.training.corpus import WordLimits, read_corpus, word_limits
 from gramwalk.training.counting import CountTable, count_ngrams
-from gramwalk.training.estimation import checked_recipe
+from gramwalk.training.recipe import LmplzOptions, checked_recipe
 from gramwalk.trie.layout import MAX_ORDER
 from gramwalk.walk import Walk
 
@@ -40,6 +40,7 @@ def train(
     encoding: str = "utf-8",
     threads: int | None = None,
     out: FileName | None = None,
+    lmplz: LmplzOptions | None = None,
 ) -> Model:
     """Train a model on a file, a folder, or an iterable of sentences (strings or lists of tokens) or Paths.
 
@@ -48,9 +49,10 @@ def train(
     tokenizer: words, exact, prose or chars.
     vocabulary, max_words, min_count: keep only the words listed, the commonest, or those seen this often.
     out: also save the model there.
+    lmplz: for `gramwalk lmplz` only.
     """
     order, threads = whole_number("order", order, 1, MAX_ORDER), thread_count(threads)
-    recipe = checked_recipe(order, smoothing, k, prune)
+    recipe = checked_recipe(order, smoothing, k, prune, lmplz)
     splitter = tokenizer_named(tokenizer, lowercase)
     limits = word_limits(vocabulary, max_words, min_count, splitter, encoding)
     path = None if out is None else as_path(out)

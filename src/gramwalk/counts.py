@@ -11,10 +11,11 @@ from gramwalk.model import Model
 from gramwalk.text.lexicon import Lexicon
 from gramwalk.text.scanning import NO_CONTEXT
 from gramwalk.text.sources import Document
-from gramwalk.text.vocabulary import BOS, vocabulary_of
+from gramwalk.text.vocabulary import BOS
 from gramwalk.threads import even_bounds, thread_count
 from gramwalk.training.counting import CountTable
-from gramwalk.training.estimation import Recipe, checked_recipe, estimate
+from gramwalk.training.estimation import estimate
+from gramwalk.training.recipe import Recipe, checked_recipe
 from gramwalk.trie.building import build_trie
 
 
@@ -106,14 +107,11 @@ class Counts:
 
 def model_of(lexicon: Lexicon, tables: list[CountTable], recipe: Recipe, threads: int) -> Model:
     """Smooth the counts. Empties `tables`, so that their memory is freed unless another list holds them."""
-    estimates, training = estimate(tables, recipe, threads)
+    vocabulary, estimates, training = estimate(tables, lexicon.vocabulary, recipe, threads)
     if orders := training["fallback_orders"]:
         warn(
             f"The counts give no valid {recipe.smoothing} discounts at order {', '.join(map(str, orders))}, as is "
             "usual for a small text or vocabulary, so fallback discounts are used there."
         )
     ngrams = [len(table.words) for table in estimates]
-    vocabulary = lexicon.vocabulary
-    if ngrams[0] < vocabulary.size:  # pruned words are the rarest, so they have the last ids
-        vocabulary = vocabulary_of(vocabulary.listing()[: vocabulary.offsets[ngrams[0]]])
     return Model(Contents(lexicon.tokenizer, vocabulary, build_trie(estimates, threads), ngrams, training))

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -18,6 +19,7 @@ FileName: TypeAlias = str | os.PathLike[str]
 
 STANDARD_STREAM = Path("-")
 COMPRESSIONS = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst"}
+DECOMPRESSOR = re.compile("zlib|igzip|lzma|zstd")  # each that xopen may pick has an error class of its own
 MAX_UNSYNCED = 1 << 26  # bytes
 OPEN_FILES = Path("/proc/self/fd")  # on Linux, the way to give a nameless file a name
 
@@ -41,11 +43,11 @@ def reading(path: Path) -> Iterator[BinaryIO]:
     try:
         with xopen(str(path), "rb", threads=0) as file:
             yield file
-    except (GramwalkError, MemoryError):
-        raise
     except FileNotFoundError:
         raise GramwalkError(f"There is no file {str(path)!r:.200}: check its name and folder.") from None
-    except Exception as error:  # each decompressor has error classes of its own
+    except Exception as error:
+        if not isinstance(error, OSError | EOFError) and not DECOMPRESSOR.search(type(error).__module__):
+            raise
         cause = getattr(error, "strerror", None) or f"it is cut short or damaged ({error})"
         raise GramwalkError(f"Cannot read {display_name(path):.200}: {cause}.") from error
 

@@ -4,8 +4,9 @@ import copy
 import io
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -14,14 +15,18 @@ from typing import Any
 import numpy as np
 
 from gramwalk.arrays import Array
+from gramwalk.decoding import Decoder
 from gramwalk.errors import GramwalkError, warn, whole_number
 from gramwalk.files import COMPRESSIONS, STANDARD_STREAM, FileName, as_path, writing
-from gramwalk.formats import arpa, native
+from gramwalk.formats import arpa_writing, native
 from gramwalk.formats.contents import Contents
+from gramwalk.formats.image import Image
+from gramwalk.formats.opening import open_image, read_image, read_model
 from gramwalk.results import Evaluation, Ngram, Token, evaluations_of
 from gramwalk.text.lexicon import Lexicon
 from gramwalk.text.scanning import DOCUMENT_TAIL, NO_CONTEXT
 from gramwalk.text.sources import Document, Source, document_blocks, source_blocks
+from gramwalk.text.tokenizers import Tokenizer, tokenizer_named
 from gramwalk.text.vocabulary import BOS, NO_WORD, UNK
 from gramwalk.threads import even_bounds, map_in_order, thread_count
 from gramwalk.trie.listing import list_ngrams
@@ -38,10 +43,11 @@ class Model:
     Wherever it takes text, it takes a string, which goes through the model's tokenizer, or one sentence's tokens.
     """
 
-    def __init__(self, contents: Contents, image: native.Image | None = None) -> None:
+    def __init__(self, contents: Contents, image: Image | None = None) -> None:
         self._contents, self._image = contents, image
         self._tokenizer, self._trie = contents.tokenizer, contents.trie
         self._lexicon = Lexicon(contents.tokenizer, contents.vocabulary)
+        self.decoder = Decoder(self._lexicon, self._trie)  # for the KenLM front ends
         self._spare_urns: deque[Urns] = deque(maxlen=1)
 
     def __repr__(self) -> str:
@@ -80,8 +86,7 @@ class Model:
 
     def id(self, word: str) -> int:
         """A token's index in `vocabulary`; that of `<unk>` if it is not known."""
-        word_id = self._lexicon.id_of(word)
-        return UNK if word_id == NO_WORD else word_id
+        return int(self._lexicon.ids_of([word])[0])
 
     def tokenize(self, text: Document) -> list[list[str]]:
         """The sentences in a text, each as its tokens, without sentence markers."""
@@ -118,19 +123,34 @@ class Model:
     def evaluate(self, source: Source, *, encoding: str = "utf-8", threads: int | None = None) -> Evaluation:
         """The perplexity of a file, a folder, or an iterable of sentences or Paths."""
         totals = self._tallies(source_blocks(source, self._tokenizer, encoding), threads).sum(axis=0, keepdims=True)
-        evaluation = Evaluation(*evaluations_of(totals)[0].tolist())
+        evaluation = Evaluation(*evaluations_of(totals)[0].tolist()[:-1])
         if not evaluation.tokens:
             raise GramwalkError("The text to evaluate is empty: give text with at least one word in it.")
         if evaluation.unknown_share > 0.5:
             warn(
                 f"{evaluation.unknown:,} of the text's {evaluation.words:,} words are unknown to the model, so its "
-                "perplexity says little: check that the language, letter case and tokens match the training text."
+                "perplexity says little: check that its language and letter case match the model's, and that it is "
+                "split into the same tokens, such as subword pieces."
             )
         return evaluation
 
-    def evaluate_batch(self, sentences: Iterable[Document], threads: int | None = None) -> np.recarray[Any, Any]:
-        """A record array with the fields of an Evaluation, and a row for each."""
-        return evaluations_of(self._tallies(document_blocks(sentences, self._tokenizer), threads))
+    def evaluate_batch(
+        self, sentences: Iterable[Document], threads: int | None = None, *, bos: bool = True, eos: bool = True
+    ) -> np.recarray[Any, Any]:
+        """A record array with the fields of an Evaluation and `log10_known`, and a row for each."""
+        return evaluations_of(self._tallies(document_blocks(sentences, self._tokenizer), threads, bos, eos))
+
+    def state(self, context: Document = "", bos: bool = True) -> Array:
+        """All of a context that can still matter, as an opaque array. Equal states give equal scores."""
+        return state_after(self._lexicon.context_ids(context, bos), self._trie)
+
+    def advance(self, state: Array, word: str | int) -> tuple[float, Array]:
+        """The log10 of a token or id after a state, and the state after that."""
+        return self.decoder.advance(state, word)
+
+    def advance_batch(self, states: Array, words: Sequence[str] | Array) -> tuple[Array, Array]:
+        """`advance` for a whole beam: a state a row, and a token or id for each."""
+        return self.decoder.advance_batch(states, words)
 
     def explain(self, text: Document, bos: bool = True, eos: bool = True) -> list[Token]:
         """A row for each predicted token. Their log10s add up to the score."""
@@ -149,17 +169,18 @@ class Model:
     def predict(self, context: Document = "", top: int = 10, bos: bool = True) -> list[tuple[str, float]]:
         """The likeliest next words with their probabilities, best first."""
         top = whole_number("top", top, 1)
-        words, log10s = best_words(self._state(context, bos), self._trie, self._ranking, top)
+        words, log10s = best_words(self.state(context, bos), self._trie, lambda: self._ranking, top)
         with np.errstate(over="ignore"):
             return list(zip(map(self._lexicon.word, words.tolist()), (10**log10s).tolist(), strict=True))
 
     def distribution(self, context: Document = "", temperature: float = 1.0, bos: bool = True) -> Array:
         """Each next word's probability, aligned with `vocabulary`. That of `<s>` is 0."""
-        return temper(next_log10s(self._state(context, bos), self._trie), checked_temperature(temperature))
+        return temper(next_log10s(self.state(context, bos), self._trie), checked_temperature(temperature))
 
     def ngrams(self, order: int) -> Iterator[Ngram]:
         """The n-grams that the model lists at one order."""
         order = whole_number("order", order, 1, self.order)
+        self._require_listing()
         spans, word = pairwise(even_bounds(self._trie.slots[order - 1], 4096)), self.vocabulary.__getitem__
         return (
             Ngram(tuple(map(word, words)), log10, backoff)
@@ -202,45 +223,53 @@ class Model:
         weakref.finalize(walk, self._spare_urns.append, urns)
         return walk
 
-    def verify(self) -> None:
-        """Read the file that the model came from, if any, and raise an error if it does not match its checksum."""
-        if self._image:
-            native.verify(self._image)
+    def verify(self) -> bool:
+        """Read the model's file, and raise an error if it does not match its checksum. False if it has none."""
+        if not self._image or self._trie.is_hashed:
+            return False
+        native.verify(self._image)
+        return True
 
-    def save(self, path: FileName, *, threads: int | None = None) -> None:
-        """Write ARPA if the name ends in .arpa, perhaps with a compression suffix, or is `-`; else our own format."""
+    def save(self, path: FileName, *, arpa: bool = False, threads: int | None = None) -> None:
+        """Write our own format, or ARPA: if asked, or if the name is `-` or ends in .arpa before any compression."""
         path, threads = as_path(path), thread_count(threads)
         plain_name = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+        self._require_listing()
         self.verify()  # so that damage never gets a fresh checksum
-        if path != STANDARD_STREAM and plain_name.suffix.lower() != ".arpa":
+        if not arpa and path != STANDARD_STREAM and plain_name.suffix.lower() != ".arpa":
             with writing(path, stays_cached=True) as file:
                 native.write(self._contents, file)
             return
         with writing(path) as file:
-            arpa.write(self._contents, file, threads)
+            arpa_writing.write(self._contents, file, threads)
         if self._tokenizer.rewrites:
             warn(
                 f"ARPA does not record the {self.tokenizer} tokenizer{' or lowercasing' * self._tokenizer.lowercase}: "
-                "give its readers text that is split as gramwalk.tokenize splits it."
+                "name it again when you load the file, and give other tools text that is split already."
             )
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[Any, ...]]:
         """A mapped model travels as its file's name, so that processes share one copy. Any other travels whole."""
-        if self._image and self._image.mapped_from:
+        image = self._image
+        if image and image.mapped_from:
             with suppress(GramwalkError):  # the file may be gone or replaced
-                if native.open_image(self._image.mapped_from).checksum == self._image.checksum:
-                    return _reopen, (self._image.mapped_from, self._image.checksum)
-        self.verify()
-        file = io.BytesIO()
-        native.write(self._contents, file)
-        return _unpack, (file.getvalue(),)
+                if open_image(image.mapped_from).fingerprint == image.fingerprint:
+                    return _reopen, (image.mapped_from, image.fingerprint, self._tokenizer)
+        file = io.BytesIO(image.data.data if image else b"")
+        if not image:
+            native.write(self._contents, file)
+        return _unpack, (file.getvalue(), self._tokenizer)
 
     @cached_property
     def _ranking(self) -> Array:
         return rank_unigrams(self._trie)
 
-    def _state(self, context: Document, bos: bool) -> Array:
-        return state_after(self._lexicon.context_ids(context, bos), self._trie)
+    def _require_listing(self) -> None:
+        if self._trie.is_hashed:
+            raise GramwalkError(
+                "A KenLM probing file holds only hashes of its n-grams, so they cannot be listed or converted: "
+                "use the ARPA file that it came from, or a KenLM trie."
+            )
 
     def _tallies(self, blocks: Iterator[bytes], threads: int | None, bos: bool = True, eos: bool = True) -> Array:
         def tally_block(block: bytes) -> Array:
@@ -249,19 +278,27 @@ class Model:
         return np.concatenate([np.empty((0, TALLY)), *map_in_order(tally_block, blocks, thread_count(threads))])
 
 
-def load(path: FileName) -> Model:
-    """Open a saved model. The file is mapped into memory, not read through."""
-    image = native.open_image(as_path(path))
-    return Model(native.read(image), image)
+def load(path: FileName, *, tokenizer: str | None = None, lowercase: bool = False, threads: int | None = None) -> Model:
+    """Open our own format, ARPA or a KenLM binary, whichever the content is.
+
+    Other tools' files record no tokenizer, and get `exact`. `tokenizer` and `lowercase` replace what the file says.
+    """
+    chosen = None if tokenizer is None else tokenizer_named(tokenizer, lowercase)
+    contents, image = read_model(as_path(path), thread_count(threads))
+    recorded = replace(contents.tokenizer, lowercase=True) if lowercase else contents.tokenizer
+    return Model(contents._replace(tokenizer=chosen or recorded), image)
 
 
-def _reopen(path: Path, checksum: bytes) -> Model:
-    image = native.open_image(path)
-    if image.checksum != checksum:
+def _reopen(path: Path, fingerprint: object, tokenizer: Tokenizer) -> Model:
+    image = open_image(path)
+    if image.fingerprint != fingerprint:
         raise GramwalkError(f"{path} has changed since this model was pickled: load it again.")
-    return Model(native.read(image), image)
+    return _from_image(image, tokenizer)
 
 
-def _unpack(data: bytes) -> Model:
-    image = native.Image(np.frombuffer(data, np.uint8), "The pickled model", None)
-    return Model(native.read(image), image)
+def _unpack(data: bytes, tokenizer: Tokenizer) -> Model:
+    return _from_image(Image(np.frombuffer(data, np.uint8), "The pickled model", None), tokenizer)
+
+
+def _from_image(image: Image, tokenizer: Tokenizer) -> Model:
+    return Model(read_image(image, threads=1)[0]._replace(tokenizer=tokenizer), image)

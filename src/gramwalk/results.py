@@ -9,9 +9,9 @@ from gramwalk.arrays import Array
 from gramwalk.trie.scoring import KNOWN_LOG10, SENTENCES, TOKENS, TOTAL_LOG10, UNKNOWN
 
 
-def perplexity_of(log10: Array | float, tokens: Array | int) -> Any:
+def perplexity_of(log10: Array | float, tokens: Array | float) -> Any:
     with np.errstate(all="ignore"):
-        return np.power(10.0, -log10 / tokens)
+        return np.power(10.0, np.divide(-log10, tokens))
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,13 @@ class Evaluation:
 
 
 def evaluations_of(tallies: Array) -> np.recarray[Any, Any]:
-    """A row with the fields of an Evaluation for each row of tallies."""
-    rows: np.recarray[Any, Any] = np.recarray(len(tallies), [(f.name, f.type) for f in fields(Evaluation)])
+    """A row with the fields of an Evaluation, and then `log10_known`, for each row of tallies."""
+    rows: np.recarray[Any, Any] = np.recarray(
+        len(tallies), [*((f.name, f.type) for f in fields(Evaluation)), ("log10_known", float)]
+    )
     log10, tokens, unknown = tallies[:, TOTAL_LOG10], tallies[:, TOKENS], tallies[:, UNKNOWN]
     rows["log10"], rows["tokens"], rows["unknown"], rows["sentences"] = log10, tokens, unknown, tallies[:, SENTENCES]
+    rows["log10_known"] = tallies[:, KNOWN_LOG10]
     rows["perplexity"] = perplexity_of(log10, tokens)
     rows["perplexity_known"] = perplexity_of(tallies[:, KNOWN_LOG10], tokens - unknown)
     return rows

@@ -12,7 +12,7 @@ from gramwalk.errors import GramwalkError, real_number, whole_number
 from gramwalk.results import Step, perplexity_of
 from gramwalk.text.lexicon import Lexicon
 from gramwalk.text.sources import Document
-from gramwalk.text.vocabulary import BOS, EOS, MARKERS, NO_WORD
+from gramwalk.text.vocabulary import BOS, EOS, MARKERS, UNK
 from gramwalk.trie.layout import Trie
 from gramwalk.trie.sampling import Sampler, Shape
 from gramwalk.trie.states import state_after
@@ -80,8 +80,8 @@ class Walk:
 
     def take(self, word: str) -> Step:
         """Go on with this word instead of a drawn one. It stays out of the live perplexity."""
-        forced = self._lexicon.id_of(word)
-        if forced in (NO_WORD, BOS):
+        forced = int(self._lexicon.ids_of([word])[0])
+        if forced == BOS or (forced == UNK and word != "<unk>"):
             raise GramwalkError(f"The model cannot predict {word!r:.60}: choose a word of its vocabulary, or </s>.")
         return next(self._steps(self._sampler.step(self._shape, forced), is_drawn=False))
 

@@ -49,9 +49,10 @@ export interface Token {
   word: string;
   probability: number;
   bits: number;
-  /** The order that matched, and the one that the context allowed. */
+  /** Never seen after its whole context, of which the model then dropped some words to match this order. */
+  novel: boolean;
+  dropped: number;
   order: number;
-  wanted: number;
   unknown: boolean;
 }
 
@@ -73,7 +74,7 @@ export interface HeldOut {
 }
 
 export interface Description {
-  title: string;
+  card: Card;
   has_counts: boolean;
   info: { order: number; vocabulary_size: number; smoothing: string; k: number | null; fallback_orders: number[] };
   held_out: HeldOut | null;

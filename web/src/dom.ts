@@ -6,6 +6,8 @@ export function byId<Kind extends HTMLElement = HTMLElement>(id: string): Kind {
   return found as Kind;
 }
 
+export const input = (id: string) => byId<HTMLInputElement>(id);
+
 export function element<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   className = "",

@@ -5,11 +5,18 @@ import "./styles/ring.css";
 import "./styles/panels.css";
 import "./styles/narrow.css";
 import { ask, type Description, type Pair, type Position, type Start } from "./api";
-import { byId, reducedMotion, say } from "./dom";
+import { byId, input, reducedMotion, say } from "./dom";
 import * as format from "./format";
 import { KChart, TimeChart } from "./panels/charts";
 import { Controls } from "./panels/controls";
-import { hideArithmetic, type Point, showArithmetic, showExamples, type WordActions } from "./panels/inspector";
+import {
+  hideArithmetic,
+  type Point,
+  refreshArithmetic,
+  showArithmetic,
+  showExamples,
+  type WordActions,
+} from "./panels/inspector";
 import { Options } from "./panels/options";
 import { acceptOwnText } from "./panels/own-text";
 import { showHeldOut, showSteps, tellStory } from "./panels/texts";
@@ -85,7 +92,7 @@ function run({ corpora, max_upload }: Start): void {
     showHeldOut(held_out, session.settings.held_out);
     byId("held-out").textContent = format.perplexity(held_out?.perplexity);
     byId("vocabulary").textContent = format.count(info.vocabulary_size);
-    byId("legend-backoff").hidden = info.order < 3;
+    byId("legend-backoff").hidden = info.order < 3 || info.smoothing === "add-k";
     timeChart.setHeldOut(held_out?.perplexity ?? null);
     kChart.setModel(info.k && held_out ? [info.k, held_out.perplexity] : null, has_counts);
   }
@@ -95,20 +102,20 @@ function run({ corpora, max_upload }: Start): void {
     history = cursor.history;
     say(byId("notice"), "");
     showSteps(steps, isNew);
-    if (steps.length || isNew) tellStory(steps.at(-1), model?.info.smoothing ?? "");
+    if (steps.length || isNew) tellStory(steps.at(-1));
     byId("live").textContent = format.perplexity(live_perplexity);
     byId("tokens").textContent = cursor.tokens ? format.count(cursor.tokens) : "–";
     say(byId("hidden-words"), position.ring.hidden ? `${format.count(position.ring.hidden)} rarer words hidden` : "");
     options.show(position);
+    refreshArithmetic(isNew);
     timeChart.show(cursor.tokens, live_perplexity, isNew);
     ring?.show(position, isNew, session.settings.paused ? 1 : session.settings.speed);
   }
 
-  const typed = (id: string) => byId<HTMLInputElement>(id).value;
-  byId("search").addEventListener("input", () => session.find(typed("search")));
-  byId("held-out-text").addEventListener("input", () => session.change({ held_out: typed("held-out-text") }));
+  byId("search").addEventListener("input", () => session.find(input("search").value));
+  byId("held-out-text").addEventListener("input", () => session.change({ held_out: input("held-out-text").value }));
   byId("restore").addEventListener("click", () => session.change({ held_out: null }));
-  acceptOwnText(max_upload, ({ opening }) => session.change({ ...opening, held_out: null, prompt: "" }));
+  acceptOwnText(max_upload, (card) => controls.open(card));
   session.start();
 }
 

@@ -24,8 +24,8 @@ def printable(text: str) -> str:
     return text if text.isprintable() else CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
-def write_lines(lines: Iterable[str]) -> None:
-    sys.stdout.write("".join(f"{printable(line)}\n" for line in lines))
+def write_lines(lines: Iterable[str], end: str = "\n") -> None:
+    sys.stdout.write("".join(printable(line) + end for line in lines))
     sys.stdout.flush()
 
 

@@ -17,7 +17,7 @@ BATCH = 2000  # sentences
 
 
 @click.command()
-@options.model
+@options.loaded_model
 @click.option("--prompt", default="", help="Text that every sentence starts with.", show_default=False)
 @click.option("--sentences", default=5, help="How many sentences to write.")
 @click.option("--temperature", default=1.0, help="Below 1 favours likely words, above 1 unlikely ones; 0 is greedy.")
@@ -29,7 +29,13 @@ BATCH = 2000  # sentences
 @click.option("--speed", default=15.0, metavar="TOK_S", help="Tokens a second on a terminal; 0 for full speed.")
 @options.encoding
 def generate(
-    model_path: Path, sentences: int, max_tokens: int, held_out: Path | None, speed: float, encoding: str, **shape: Any
+    model: "gramwalk.Model",
+    sentences: int,
+    max_tokens: int,
+    held_out: Path | None,
+    speed: float,
+    encoding: str,
+    **shape: Any,
 ) -> None:
     """Write sentences, with live and held-out perplexity.
 
@@ -38,7 +44,6 @@ def generate(
     whole_number("--sentences", sentences, 0)
     if speed != 0:
         real_number("--speed, unless 0,", speed, 0.01, 1e9)
-    model = gramwalk.load(model_path)
     walk = model.walk(**shape)
     note_unknown_words(model, shape["prompt"])
     with console.progress_bar():

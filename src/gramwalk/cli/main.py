@@ -12,7 +12,7 @@ from typing import NoReturn
 
 import click
 
-from gramwalk.cli import console, exploring, generating, models, scoring
+from gramwalk.cli import console, exploring, generating, kenlm_commands, models, scoring
 from gramwalk.errors import GramwalkError
 
 INTERRUPTED = 130  # as shells report Ctrl-C
@@ -29,6 +29,8 @@ GRACE = 0.5  # seconds to clean up after Ctrl-C
         scoring.predict,
         models.info,
         models.convert,
+        kenlm_commands.lmplz,
+        kenlm_commands.query,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True},
 )

@@ -44,28 +44,30 @@ def train(corpus: tuple[Path, ...], out: Path, **settings: Any) -> None:
 
 
 @click.command()
-@options.model
+@options.loaded_model
 @click.option("--verify", is_flag=True, help="Read the whole file and test its checksum.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def info(model_path: Path, verify: bool, as_json: bool) -> None:
+def info(model: "gramwalk.Model", verify: bool, as_json: bool) -> None:
     """Show a model's sizes and how it was made."""
-    with console.progress_bar():
-        model = gramwalk.load(model_path)
-        if verify:
-            model.verify()
-    facts = model.info | ({"checksum": "correct"} if verify else {})
+    facts = model.info
+    if verify:
+        with console.progress_bar():
+            facts["checksum"] = "correct" if model.verify() else "none in this format"
     rows = {key.replace("_", " "): _describe(value) for key, value in facts.items() if value not in (None, [])}
     console.write_lines([json.dumps(facts)] if as_json else console.table(rows))
 
 
 @click.command()
-@options.model
+@options.loaded_model
 @click.argument("out", type=options.FILE)
 @options.threads
-def convert(model_path: Path, out: Path, threads: int | None) -> None:
-    """Write a model in another format: ARPA if OUT is named .arpa, .arpa.gz or -."""
+def convert(model: "gramwalk.Model", out: Path, threads: int | None) -> None:
+    """Write a model in another format.
+
+    OUT is ARPA if it is named .arpa, .arpa.gz or -, and otherwise in gramwalk's own format.
+    """
     with console.progress_bar():
-        gramwalk.load(model_path).save(out, threads=threads)
+        model.save(out, threads=threads)
 
 
 def _describe(value: object) -> str:

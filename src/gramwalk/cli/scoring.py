@@ -13,15 +13,17 @@ from gramwalk.cli import console, options
 
 
 @click.command()
-@options.model
+@options.loaded_model
 @click.argument("text", nargs=-1, required=True, type=options.FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @options.encoding
 @options.threads
-def evaluate(model_path: Path, text: tuple[Path, ...], as_json: bool, encoding: str, threads: int | None) -> None:
+def evaluate(
+    model: "gramwalk.Model", text: tuple[Path, ...], as_json: bool, encoding: str, threads: int | None
+) -> None:
     """Measure perplexity on held-out text files or folders."""
     with console.progress_bar():
-        result = gramwalk.load(model_path).evaluate(text, encoding=encoding, threads=threads)
+        result = model.evaluate(text, encoding=encoding, threads=threads)
     rows = {
         "perplexity": f"{result.perplexity:,.2f}",
         "on known words": f"{result.perplexity_known:,.2f}",
@@ -34,19 +36,18 @@ def evaluate(model_path: Path, text: tuple[Path, ...], as_json: bool, encoding: 
 
 
 @click.command()
-@options.model
+@options.loaded_model
 @click.argument("text", nargs=-1, type=options.FILE)
 @click.option("--explain", is_flag=True, help="Add a field for each token: [order matched, ? if unknown] word log10.")
 @options.encoding
 @options.threads
-def score(model_path: Path, text: tuple[Path, ...], explain: bool, encoding: str, threads: int | None) -> None:
+def score(model: "gramwalk.Model", text: tuple[Path, ...], explain: bool, encoding: str, threads: int | None) -> None:
     """Score each line of text files, or of standard input.
 
     Prints a line for each, with tabs between its log10 probability, perplexity, tokens and unknown words.
     """
     from gramwalk.text.reading import files_in, read_lines
 
-    model = gramwalk.load(model_path)
     with console.progress_bar(wanted=not sys.stdout.isatty()):
         for path in (file for name in text or [Path("-")] for file in files_in(name)):
             for lines in read_lines(path, encoding):
@@ -54,12 +55,11 @@ def score(model_path: Path, text: tuple[Path, ...], explain: bool, encoding: str
 
 
 @click.command()
-@options.model
+@options.loaded_model
 @click.argument("context")
 @click.option("--top", default=10, help="How many words to list.")
-def predict(model_path: Path, context: str, top: int) -> None:
+def predict(model: "gramwalk.Model", context: str, top: int) -> None:
     """List the likeliest words after CONTEXT, which starts a sentence, each after its probability."""
-    model = gramwalk.load(model_path)
     predictions = model.predict(context, top)
     note_unknown_words(model, context)
     console.write_lines(f"{probability:<11.6g} {word}" for word, probability in predictions)

@@ -18,9 +18,8 @@ from starlette.routing import Route
 from gramwalk.errors import GramwalkError
 from gramwalk.explorer.arithmetic import arithmetic, examples
 from gramwalk.explorer.corpus import Corpus
-from gramwalk.explorer.measuring import describe, k_curve
+from gramwalk.explorer.measuring import card_of, describe, k_curve
 from gramwalk.explorer.queries import HeldOutQuery, ModelQuery, PairQuery, Upload, WalkQuery
-from gramwalk.explorer.ring import is_crowded
 from gramwalk.explorer.shelf import MAX_UPLOAD, Shelf
 from gramwalk.explorer.walking import walk_on
 
@@ -53,12 +52,12 @@ class Readiness(logging.Handler):
 
 def application(shelf: Shelf, readiness: Readiness) -> Starlette:
     async def start(request: Request) -> object:
-        corpora = list(map(_card, shelf.standing.values()))
+        corpora = list(map(card_of, shelf.standing.values()))
         return {"state": readiness.state, "corpora": corpora, "max_upload": MAX_UPLOAD}
 
     async def upload(request: Request) -> object:
         details = Upload.model_validate(dict(request.query_params))
-        return _card(await run_in_threadpool(shelf.add, details, await request.body()))
+        return card_of(await run_in_threadpool(shelf.add, details, await request.body()))
 
     def question(name: str, kind: type[Q], answer: Callable[[Corpus, Q], object]) -> Route:
         async def ask(request: Request) -> object:
@@ -78,12 +77,6 @@ def application(shelf: Shelf, readiness: Readiness) -> Starlette:
         question("examples", PairQuery, examples),
     ]
     return Starlette(routes=routes, middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=HOSTS)])
-
-
-def _card(corpus: Corpus) -> object:
-    """With the model that the corpus opens on. Add-k would turn a large vocabulary into noise."""
-    order, smoothing = (3, "kneser-ney") if is_crowded(corpus) else (2, "add-k")
-    return {"title": corpus.title, "opening": {"corpus": corpus.key, "order": order, "smoothing": smoothing}}
 
 
 def _file_route(path: str, name: str, media_type: str) -> Route:

@@ -1,7 +1,6 @@
 """What the explorer can show: a text, from which it makes any model on request, or one saved model."""
 
 import hashlib
-import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
@@ -40,6 +39,14 @@ class Corpus:
         return self.source if isinstance(self.source, gramwalk.Counts) else None
 
     @cached_property
+    def commonest(self) -> list[str]:
+        """The first hundred words. Another tool's model does not number them by count, so its unigrams decide."""
+        words = self.source.vocabulary[:100]
+        if isinstance(self.source, gramwalk.Model) and "source" in self.source.info:
+            words = tuple(word for word, _ in self.source.predict(top=100, bos=False))
+        return [word for word in words if word not in self.source.vocabulary[:3]]
+
+    @cached_property
     def is_seen(self) -> Callable[[str, str], bool]:
         """Whether one word followed another in training. The ring asks about every pair at every step."""
         return lru_cache(PAIRS_KEPT)(partial(_is_seen, self.source))
@@ -62,12 +69,14 @@ def built_in(key: str) -> Corpus:
 
 
 def opened(path: Path, tokenizer: str, encoding: str) -> Corpus:
-    """A saved model, or a text with every tenth sentence held out. The same text always gets the same key."""
-    from gramwalk.formats.native import is_model_file  # which imports Numba
+    """A saved model, or a text with every tenth sentence held out. The same content always gets the same key."""
+    from gramwalk.formats.opening import is_model_file  # which imports Numba
 
     title = path.name if path != STANDARD_STREAM and path.name else display_name(path)
     if path.is_file() and is_model_file(path):
-        return Corpus(secrets.token_hex(8), title, gramwalk.load(path))
+        with path.open("rb") as file:  # all of a file that could be uploaded, and the start of a larger one
+            key = hashlib.sha256(file.read(1 << 25)).hexdigest()[:16]
+        return Corpus(key, title, gramwalk.load(path))
 
     sentences, tokens = [], 0
     for sentence in gramwalk.tokenize(path, tokenizer=tokenizer, encoding=encoding):
@@ -75,7 +84,8 @@ def opened(path: Path, tokenizer: str, encoding: str) -> Corpus:
         if (tokens := tokens + len(sentence)) > MAX_TOKENS:
             raise GramwalkError(f"{title} has over {MAX_TOKENS:,} tokens: train a model on it, and explore that.")
     if len(sentences) < 2:
-        raise GramwalkError(f"{title} needs at least two sentences, so that one can be held out.")
+        hint = ": if it has a sentence on each line, choose “One a line” or --tokenizer words" * (tokenizer == "prose")
+        raise GramwalkError(f"{title} needs at least two sentences, so that one can be held out{hint}.")
     key = _key([tokenizer, *map(" ".join, sentences)])
     tenth = slice(min(HELD_OUT_EVERY, len(sentences)) - 1, None, HELD_OUT_EVERY)
     held_out = sentences[tenth]

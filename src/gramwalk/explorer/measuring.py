@@ -8,19 +8,26 @@ import numpy as np
 import gramwalk
 from gramwalk.explorer.corpus import Corpus
 from gramwalk.explorer.queries import MAX_TYPED, HeldOutQuery
-from gramwalk.explorer.tokens import Json, shown
+from gramwalk.explorer.ring import is_crowded
+from gramwalk.explorer.tokens import Json, context_of, shown
 
 SHOWN_TOKENS = 250
 LOG_KS = np.linspace(-3, 1, 17)  # the range of the page's slider
+
+
+def card_of(corpus: Corpus) -> Json:
+    """With the model that the corpus opens on. Add-k would turn a large vocabulary into noise."""
+    order, smoothing = (3, "kneser-ney") if is_crowded(corpus) else (2, "add-k")
+    return {"title": corpus.title, "opening": {"corpus": corpus.key, "order": order, "smoothing": smoothing}}
 
 
 def describe(corpus: Corpus, query: HeldOutQuery) -> Json:
     model = corpus.model(query)
     sentences = _held_out(corpus, query)
     return {
-        "title": corpus.title,
+        "card": card_of(corpus),
         "has_counts": corpus.counts is not None,
-        "info": model.info,
+        "info": {"smoothing": "", "k": None, "fallback_orders": []} | model.info,  # other tools' files do not say
         "held_out": _held_out_view(model, sentences) if sentences else None,
     }
 
@@ -52,11 +59,13 @@ def _held_out(corpus: Corpus, query: HeldOutQuery) -> list[list[str]]:
 def _held_out_view(model: "gramwalk.Model", sentences: list[list[str]]) -> Json:
     """The figures for all of the text, and the tokens of its beginning."""
     evaluation = model.evaluate(sentences)
-    rows = (row for sentence in sentences for row in enumerate(model.explain(sentence[:SHOWN_TOKENS])))
-    tokens = [
-        shown(row.word, row.log10, row.order, min(model.order, position + 2), row.unknown)
-        for position, row in islice(rows, SHOWN_TOKENS)
-    ]
+    smoothing = model.info.get("smoothing")
+    every = (
+        shown(row, context_of(["<s>", *sentence[:position]], model), smoothing)
+        for sentence in sentences
+        for position, row in enumerate(model.explain(sentence[:SHOWN_TOKENS]))
+    )
+    tokens = list(islice(every, SHOWN_TOKENS))
     begun = 1 + sum(token["word"] == "</s>" for token in tokens[:-1])
     text = ("\n\n" if model.tokenizer == "prose" else "\n").join(map(model.join, sentences[:begun]))
     return asdict(evaluation) | {"unknown_share": evaluation.unknown_share, "shown": tokens, "text": text[:MAX_TYPED]}

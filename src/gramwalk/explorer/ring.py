@@ -16,8 +16,7 @@ def is_crowded(corpus: Corpus) -> bool:
 
 def _regulars(corpus: Corpus) -> list[str]:
     """The commonest words, in alphabetical order."""
-    count = REGULARS if is_crowded(corpus) else MAX_SEATED
-    return sorted(corpus.source.vocabulary[MARKERS : MARKERS + count], key=str.casefold)
+    return sorted(corpus.commonest[: REGULARS if is_crowded(corpus) else MAX_SEATED], key=str.casefold)
 
 
 def seat(corpus: Corpus, cursor: Cursor) -> None:
@@ -39,7 +38,7 @@ def ring_view(corpus: Corpus, query: ModelQuery, cursor: Cursor) -> Json:
     if is_crowded(corpus):  # guests sit among the regulars, and one after another far apart, so that hops show
         guests = [*cursor.guests, *[None] * GUESTS]
         for place in range(GUESTS, 0, -1):
-            words.insert(place * REGULARS // GUESTS, guests[3 * place % GUESTS])
+            words.insert(place * REGULARS // GUESTS, guests[3 * place % GUESTS])  # 3 and 8 share no factor
     seats = ["<s>", *words, "<unk>", "</s>"]
     taken = [(index, word) for index, word in enumerate(seats) if word is not None]
     pairs = [(i, j, first, second) for i, first in taken for j, second in taken if corpus.is_seen(first, second)]

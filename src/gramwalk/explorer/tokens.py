@@ -17,7 +17,16 @@ def explained(model: "gramwalk.Model", context: list[str], word: str) -> "gramwa
     return model.explain([*context, word], bos=False, eos=False)[-1]
 
 
-def shown(word: str, log10: float, order: int, wanted: int, unknown: bool = False) -> Json:
-    """`wanted` is the order that would have matched had the whole context been seen before this word."""
-    bits = -log10 / math.log10(2)
-    return {"word": word, "probability": 10**log10, "bits": bits, "order": order, "wanted": wanted, "unknown": unknown}
+def shown(row: "gramwalk.Token", context: list[str], smoothing: str | None) -> Json:
+    """A token is novel if it was never seen after the whole context. Add-k then drops none of it: k stands in."""
+    is_novel = row.order <= len(context)
+    order = len(context) + 1 if smoothing == "add-k" else row.order
+    return {
+        "word": row.word,
+        "probability": 10**row.log10,
+        "bits": -row.log10 / math.log10(2),
+        "unknown": row.unknown,
+        "novel": is_novel,
+        "order": order,
+        "dropped": len(context) + 1 - order,
+    }

@@ -67,8 +67,11 @@ def _step(
     cursor.history = ["<s>"] if word == "</s>" else [*cursor.history, word][-max(model.order, MAX_ORDER) :]
     cursor.position += 1
     seat(corpus, cursor)
-    token = shown(row.word, row.log10, row.order, len(context) + 1, row.unknown)
-    return token | {"cause": cause, "context": context, "previous": previous, "seen": corpus.is_seen(previous, word)}
+    is_seen = (
+        corpus.is_seen(previous, word) if corpus.counts is not None or model.order > 1 else True
+    )  # unigrams cannot tell
+    token = shown(row, context, model.info.get("smoothing"))
+    return token | {"cause": cause, "context": context, "previous": previous, "seen": is_seen}
 
 
 def _of_seats(probabilities: Array, seats: list[str | None], model: "gramwalk.Model") -> list[float]:

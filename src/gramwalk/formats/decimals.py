@@ -1,13 +1,17 @@
-"""Writing a float32 as a short decimal that reads back as the same float32."""
+"""Decimals in kernels: reading one, and writing a float32 as a short one that reads back the same."""
+
+import math
 
 import numpy as np
 
 from gramwalk.arrays import Array
 from gramwalk.jit import as_float, as_int, inlined
-from gramwalk.jit.intrinsics import store_eight
+from gramwalk.jit.intrinsics import bytes_between, load_eight, lowest_bit, store_eight
+from gramwalk.text.vocabulary import LOW_BYTES
 
 MAX_WIDTH = 64  # bytes
-MINUS, POINT, ZERO = b"-.0"
+MINUS, PLUS, POINT, ZERO, NINE, EXPONENT = b"-+.09e"
+INF, INFINITY = (int.from_bytes(word, "little") for word in (b"inf", b"infinity"))
 LOWEST = -99.0  # ARPA's way to write the log10 of 0
 
 POWERS = np.array([float(10**exponent) for exponent in range(60)])
@@ -63,3 +67,48 @@ def write_decimal(value: np.float32, out: Array, position: int) -> int:
     while out[position] == ZERO:
         position -= 1
     return position + 1
+
+
+@inlined
+def _read_eight_digits(text: bytes, start: int, count: int) -> int:
+    """Up to eight digits, as if zeros followed them."""
+    digits = as_int(load_eight(text, start) & LOW_BYTES[np.uint64(min(count, 8))]) & 0x0F0F0F0F0F0F0F0F
+    pairs = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FF
+    fours = (pairs * 100 + (pairs >> 16)) & 0x0000FFFF0000FFFF
+    return (fours & 0xFFFF) * 10_000 + (fours >> 32)
+
+
+@inlined
+def _digits_from(text: bytes, start: int) -> int:
+    """How many digits stand there, up to 64."""
+    return as_int(lowest_bit(~bytes_between(text, start, ZERO, NINE)))
+
+
+@inlined
+def read_decimal(text: bytes, start: int, stop: int) -> float:
+    """The number that is all of `text[start:stop]`, or NaN."""
+    sign = -1.0 if text[start] == MINUS else 1.0
+    position = start + ((text[start] == MINUS) | (text[start] == PLUS))
+    value, digits = 0.0, 0
+    while ZERO <= text[position] <= NINE:
+        value, digits, position = 10 * value + (text[position] - ZERO), digits + 1, position + 1
+    if text[position] == POINT:
+        places, done, scale = _digits_from(text, position + 1), 0, 1e-8
+        while done < places:
+            value += _read_eight_digits(text, position + 1 + done, places - done) * scale
+            done, scale = done + 8, scale * 1e-8
+        digits, position = digits + places, position + 1 + places
+    if position == stop and digits:
+        return sign * value
+
+    lowercase = as_int(load_eight(text, position)) | 0x2020202020202020
+    if not digits:
+        is_infinity = (stop - position == 3 and lowercase & 0xFFFFFF == INF) or (
+            stop - position == 8 and lowercase == INFINITY
+        )
+        return sign * math.inf if is_infinity and text[position - 1] != POINT else math.nan
+    first = position + 1 + ((text[position + 1] == MINUS) | (text[position + 1] == PLUS))
+    if lowercase & 0xFF != EXPONENT or not 0 < stop - first == _digits_from(text, first) <= 8:
+        return math.nan
+    exponent = _read_eight_digits(text, first, stop - first) // WHOLE_POWERS[8 - (stop - first)]
+    return sign * value * math.pow(10.0, as_float(-exponent if text[position + 1] == MINUS else exponent))

@@ -1,21 +1,19 @@
 """Our own model file, as docs/file-format.md describes it."""
 
 import json
-import mmap
 import struct
 import zlib
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from gramwalk import progress
-from gramwalk.arrays import Array, frozen
+from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError, whole_number
-from gramwalk.files import STANDARD_STREAM, display_name, reading
 from gramwalk.formats.contents import Contents
+from gramwalk.formats.image import Image
 from gramwalk.text.tokenizers import tokenizer_named
 from gramwalk.text.vocabulary import MARKERS, PADDING, Vocabulary
 from gramwalk.trie.layout import MAX_ORDER, assemble
@@ -29,18 +27,6 @@ ARRAYS = {"spelling": "u1", "offsets": "<i8", "table": "<u8", "bases": "<i8", "c
 
 ALWAYS_VERIFIED = 1 << 24  # a file of up to this many bytes is checked whenever it is opened
 PIECE = 1 << 22  # bytes written or checked at a time
-
-
-class Image(NamedTuple):
-    """The bytes of a model file."""
-
-    data: Array  # uint8
-    name: str
-    mapped_from: Path | None
-
-    @property
-    def checksum(self) -> bytes:
-        return self.data[-CHECKSUM.size :].tobytes()
 
 
 def write(contents: Contents, file: BinaryIO) -> None:
@@ -65,33 +51,10 @@ def write(contents: Contents, file: BinaryIO) -> None:
     file.write(CHECKSUM.pack(checksum))
 
 
-def is_model_file(path: Path) -> bool:
-    with reading(path) as file:
-        return file.read(len(MAGIC)) == MAGIC
-
-
-def open_image(path: Path) -> Image:
-    """Map the file. One that is compressed, or is a pipe, is read into memory instead."""
-    name = display_name(path)
-    with reading(path) as file:
-        opening = file.read(len(MAGIC))
-        if opening != MAGIC:
-            cause = "is empty" if not opening else "is not a gramwalk model"
-            raise GramwalkError(f"{name} {cause}: make one from text with `gramwalk train TEXT --out MODEL.gram`.")
-        if path != STANDARD_STREAM and path.is_file():
-            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            if mapped[: len(MAGIC)] == MAGIC:
-                return Image(np.frombuffer(mapped, np.uint8), name, path.absolute())
-        data = bytearray(opening)
-        while piece := file.read(PIECE):
-            data += piece
-        return Image(frozen(np.frombuffer(data, np.uint8)), name, None)
-
-
 def read(image: Image) -> Contents:
     """The model in an image, as views of its bytes."""
     if len(image.data) < OPENING.size:
-        raise _damaged(image, "it is cut short")
+        raise image.damaged("it is cut short")
     _, version, length, checksum = OPENING.unpack_from(image.data.data)
     if version != VERSION:
         raise GramwalkError(
@@ -99,11 +62,11 @@ def read(image: Image) -> Contents:
         )
     header = image.data[OPENING.size :][:length]
     if zlib.crc32(header.data) != checksum:
-        raise _damaged(image, "it is cut short" if len(header) < length else "its header does not match its checksum")
+        raise image.damaged("it is cut short" if len(header) < length else "its header does not match its checksum")
     try:
         contents = _contents(json.loads(header.tobytes()), image.data, OPENING.size + length)
     except (ValueError, TypeError, LookupError, RecursionError, GramwalkError) as error:
-        raise _damaged(image, str(error).rstrip(".")) from None
+        raise image.damaged(str(error).rstrip(".")) from None
     if len(image.data) <= ALWAYS_VERIFIED:
         verify(image)
     return contents
@@ -114,8 +77,8 @@ def verify(image: Image) -> None:
     for index, piece in enumerate(_pieces(image.data[: -CHECKSUM.size])):
         progress.report("Verifying", index * PIECE, len(image.data))
         checksum = zlib.crc32(piece, checksum)
-    if CHECKSUM.pack(checksum) != image.checksum:
-        raise _damaged(image, "its contents do not match their checksum")
+    if CHECKSUM.pack(checksum) != image.data[-CHECKSUM.size :].tobytes():
+        raise image.damaged("its contents do not match their checksum")
 
 
 def _contents(header: dict[str, Any], data: Array, position: int) -> Contents:
@@ -146,7 +109,3 @@ def _pieces(data: Array, position: int = 0) -> Iterator[memoryview]:
     """Cut at the file's multiples of PIECE. Written so, it is cached in huge pages, which makes scoring faster."""
     cuts = [0, *range(PIECE - position % PIECE, len(data), PIECE), len(data)]
     return (data[start:stop].data for start, stop in pairwise(cuts))
-
-
-def _damaged(image: Image, cause: str) -> GramwalkError:
-    return GramwalkError(f"{image.name} is damaged ({cause}): copy or train the model again.")

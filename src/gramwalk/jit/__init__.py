@@ -31,3 +31,8 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """A piece of a kernel, compiled into its callers. Python cannot call it."""
     return cast(F, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def unchecked(kernel: Callable[..., Any], *examples: object) -> Callable[..., Any]:
+    """A kernel's machine code for arguments like these, to call with no test of their types."""
+    return cast(Callable[..., Any], cast(Any, kernel).compile(tuple(map(numba.typeof, examples))))

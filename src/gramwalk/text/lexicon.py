@@ -1,11 +1,15 @@
 """A tokenizer with a vocabulary: from a caller's text to ids, and back."""
 
+import reprlib
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
 from gramwalk.arrays import Array
-from gramwalk.text.scanning import NO_CONTEXT, Scan, pack_documents, pack_lines, scan
+from gramwalk.errors import GramwalkError
+from gramwalk.text.scanning import NO_CONTEXT, Scan, pack_documents, scan
 from gramwalk.text.sources import Document, encode
 from gramwalk.text.tokenizers import Tokenizer
 from gramwalk.text.vocabulary import BOS, EOS, NO_WORD, Vocabulary
@@ -48,9 +52,13 @@ class Lexicon:
         spelling, offsets, _ = self.vocabulary
         return spelling[offsets[word_id] : offsets[word_id + 1] - 1].tobytes().decode(errors="replace")
 
-    def id_of(self, word: str) -> int:
-        """NO_WORD if the vocabulary lacks it."""
-        return int(self.scan(pack_lines(*encode([[word]], self.tokenizer)), bos=False, eos=False).ids[-1])
+    def ids_of(self, words: Sequence[str]) -> Array:
+        """Each token's id (uint32); UNK if the vocabulary lacks it."""
+        with suppress(TypeError, UnicodeEncodeError):
+            listing = self.tokenizer.canonical("\n".join([*words, ""])).encode(errors="surrogateescape")
+            if len(ids := self.vocabulary.ids_of(listing)) == len(words):
+                return ids
+        raise GramwalkError(f"Expected words, each a string of one line, not {reprlib.repr(words)}.")
 
     def context_ids(self, context: Document, bos: bool) -> Array:
         """The ids of a text that is to be continued. After a closing `</s>`, a new sentence opens."""

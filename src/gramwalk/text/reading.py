@@ -60,9 +60,13 @@ def read_blocks(path: Path, encoding: str, last_break: Callable[[str], int]) -> 
         yield "".join(pieces)
 
 
+def last_line_break(text: str) -> int:
+    return text.rfind("\n") + 1
+
+
 def read_lines(path: Path, encoding: str) -> Iterator[list[str]]:
     """A file's lines, blank ones too, many at a time."""
-    for block in read_blocks(path, encoding, lambda text: text.rfind("\n") + 1):
+    for block in read_blocks(path, encoding, last_line_break):
         yield block.removesuffix("\n").split("\n")
 
 

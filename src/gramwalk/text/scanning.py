@@ -95,7 +95,7 @@ def _unicode_space_bits(text: bytes, base: int) -> int:
 
 
 @inlined
-def _find_separators(text: bytes, start: int, stop: int, unicode_spaces: bool, separators: Array) -> int:
+def find_separators(text: bytes, start: int, stop: int, unicode_spaces: bool, separators: Array) -> int:
     """List the position of each byte of white space or document end, 64 bytes at a time. Gives how many."""
     count = 0
     for base in range(start, stop, 64):
@@ -121,7 +121,7 @@ def scan_into(
     in_sentence = False
     for block in range(0, len(text) - OVERREAD, BLOCK):
         # Three passes, so that no branch hangs on a byte and no look-up waits for memory.
-        count = _find_separators(text, block, min(block + BLOCK, len(text) - OVERREAD), unicode_spaces, separators)
+        count = find_separators(text, block, min(block + BLOCK, len(text) - OVERREAD), unicode_spaces, separators)
         opening = start
         for index in range(count):
             buckets[index] = home_bucket(vocabulary.table, text, opening, separators[index] - opening)

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from gramwalk.errors import GramwalkError, one_of
 from gramwalk.text import prose
+from gramwalk.text.reading import last_line_break
 
 ASCII_SPACES = " \t\v\f\r\n"
 # Unicode's other white space, and the byte-order mark, which concatenating files leaves in the middle of a text.
@@ -46,9 +47,13 @@ class Tokenizer:
     def normalise(self, words: str) -> str:
         return unicodedata.normalize("NFC", words)
 
+    def canonical(self, words: str) -> str:
+        """Tokens as a vocabulary spells them."""
+        return self.normalise(words.lower() if self.lowercase else words)
+
     def last_break(self, text: str) -> int:
         """Where the start of a longer text can be cut with no effect on its sentences; 0 if nowhere."""
-        return text.rfind("\n") + 1
+        return last_line_break(text)
 
     def join(self, tokens: str) -> str:
         """Space-separated tokens as readable text."""

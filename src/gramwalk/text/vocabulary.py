@@ -35,6 +35,12 @@ class Vocabulary(NamedTuple):
         """The words, a line each."""
         return self.spelling[: self.offsets[-1]].tobytes()
 
+    def ids_of(self, listing: bytes) -> Array:
+        """The ids (uint32) of words that are given a line each; UNK for those that it lacks."""
+        ids = np.empty(listing.count(b"\n"), np.uint32)
+        _look_up(listing + PADDING, ids, *self)
+        return ids
+
     def words(self) -> list[str]:
         words = self.listing().decode(errors="replace").split("\n")[:-1]
         if len(words) != self.size:
@@ -130,16 +136,35 @@ def _line_length(text: bytes, start: int) -> int:
     return as_int(end + lowest_bit(bytes_between(text, end, NEWLINE, NEWLINE)) - start)
 
 
+@inlined
+def _prefetch_lines(table: Array, listing: bytes, start: int, ahead: int) -> int:
+    """Fetch the buckets of the words a little after `start`, going on from `ahead`. Gives how far it got."""
+    while ahead < min(start + 128, len(listing) - OVERREAD):
+        length = _line_length(listing, ahead)
+        prefetch(table, 2 * home_bucket(table, listing, ahead, length))
+        ahead += length + 1
+    return ahead
+
+
+@kernel
+def _look_up(listing: bytes, ids: Array, spelling: Array, offsets: Array, table: Array) -> None:
+    start = ahead = 0
+    for index in range(len(ids)):
+        ahead = _prefetch_lines(table, listing, start, ahead)
+        length = _line_length(listing, start)
+        bucket = home_bucket(table, listing, start, length)
+        word, _ = find_word(Vocabulary(spelling, offsets, table), listing, start, length, bucket)
+        ids[index] = UNK if word == NO_WORD else word
+        start += length + 1
+
+
 @kernel
 def _add_words(listing: bytes, start: int, ids: Array, vocabulary: Vocabulary, size: int) -> tuple[int, int, int]:
     """Fill `ids` from `listing[start:]` until a new word does not fit. Gives ids filled, next start, new size."""
     spelling, offsets, table = vocabulary
     ahead = start
     for index in range(len(ids)):
-        while ahead < min(start + 128, len(listing) - OVERREAD):
-            length = _line_length(listing, ahead)
-            prefetch(table, 2 * home_bucket(table, listing, ahead, length))
-            ahead += length + 1
+        ahead = _prefetch_lines(table, listing, start, ahead)
         length = _line_length(listing, start)
         word, bucket = find_word(vocabulary, listing, start, length, home_bucket(table, listing, start, length))
         if word == NO_WORD:

@@ -4,32 +4,30 @@ In and out: a table an order, sorted by context and then by word.
 """
 
 import math
-from collections.abc import Iterable
-from itertools import islice
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gramwalk import progress
 from gramwalk.arrays import Array
-from gramwalk.errors import GramwalkError, one_of, real_number, whole_number
 from gramwalk.jit import as_int, kernel
 from gramwalk.jit.intrinsics import prefetch
-from gramwalk.text.vocabulary import BOS, EOS, MARKERS
+from gramwalk.text.vocabulary import BOS, EOS, MARKERS, UNK, Vocabulary, vocabulary_of
 from gramwalk.threads import group_bounds, over_spans
-from gramwalk.training.corpus import MAX_TOKENS
 from gramwalk.training.counting import CountTable
 from gramwalk.training.histogram import AHEAD
-from gramwalk.training.smoothers import DEFAULT_K, SMOOTHERS, Order
+from gramwalk.training.recipe import Recipe
+from gramwalk.training.smoothers import SMOOTHERS, Order
 from gramwalk.trie.building import NgramTable
 
 LOG10_E = math.log10(math.e)
 
 
-class Recipe(NamedTuple):
-    smoothing: str
-    k: float
-    prune: list[int]  # a threshold an order
+class Estimate(NamedTuple):
+    vocabulary: Vocabulary  # without pruned words
+    tables: list[NgramTable]
+    training: dict[str, Any]  # how they were made
 
 
 class _Smoothing(NamedTuple):
@@ -44,29 +42,20 @@ class _Smoothing(NamedTuple):
     outcomes: int
 
 
-def checked_recipe(order: int, smoothing: str, k: float | None, prune: int | Iterable[int] | None) -> Recipe:
-    one_of("smoothing", smoothing, SMOOTHERS)
-    if k is not None and smoothing != "add-k":
-        raise GramwalkError(f"k has no effect on {smoothing} smoothing: choose add-k, or leave k out.")
-    given = list(islice(prune, order + 1)) if isinstance(prune, Iterable) else [prune or 0]
-    thresholds = [whole_number("Each value of prune", value, 0, MAX_TOKENS) for value in given] or [0]
-    if len(thresholds) > order or thresholds != sorted(thresholds):
-        raise GramwalkError(f"prune takes up to {order} counts, one an order, that never decrease: for example 0 0 1.")
-    thresholds += thresholds[-1:] * (order - len(thresholds))
-    return Recipe(smoothing, real_number("k", DEFAULT_K if k is None else k, 1e-30, 1e30), thresholds)
-
-
-def estimate(tables: list[CountTable], recipe: Recipe, threads: int) -> tuple[list[NgramTable], dict[str, Any]]:
-    """The model's tables, and a record of how they were made. Empties `tables` as it goes, to free their memory."""
+def estimate(tables: list[CountTable], vocabulary: Vocabulary, recipe: Recipe, threads: int) -> Estimate:
+    """Empties `tables` as it goes, to free their memory."""
     unigrams = tables[0].counts.copy()
     unigrams[BOS] = 0  # never predicted
-    tables[0] = tables[0]._replace(counts=unigrams)
-    kept_words = (unigrams > recipe.prune[0]) | (recipe.prune[0] == 0)
-    kept_words[: len(MARKERS)] = True
+    kept_words = _kept_words(unigrams, vocabulary, recipe)
     outcomes = int(kept_words.sum()) - 1
+    # Below the unigrams is a uniform distribution, or else one that gives everything to `<unk>`.
+    shorter, below = np.array([1 / max(outcomes, recipe.lmplz.vocab_pad)]), tables[0].suffixes
+    if not recipe.lmplz.interpolate_unigrams:
+        shorter, below = np.array([0.0, 1.0]), (tables[0].words == UNK).astype(np.uint32)
+    tables[0] = tables[0]._replace(counts=unigrams, suffixes=below)
 
     estimates, discounts, fallbacks = [], [], []
-    shorter, kept_contexts, opening = np.array([1 / outcomes]), np.ones(1, bool), slice(BOS, BOS + 1)
+    kept_contexts, opening = np.ones(1, bool), slice(BOS, BOS + 1)
     for n, threshold in enumerate(recipe.prune, 1):
         progress.report("Smoothing", n - 1, len(recipe.prune))
         table = tables.pop(0)
@@ -74,23 +63,33 @@ def estimate(tables: list[CountTable], recipe: Recipe, threads: int) -> tuple[li
             opening = slice(table.starts[opening.start], table.starts[opening.stop])
         order = Order(table.counts, opening, tables[0].suffixes if tables else None, outcomes)
         rule = SMOOTHERS[recipe.smoothing](order, recipe.k)
+        if rule.fell_back and recipe.lmplz.discount_fallback:
+            rule = rule._replace(discounts=recipe.lmplz.discount_fallback)
         discounts.append(list(rule.discounts))
         if rule.fell_back and len(table.words):
             fallbacks.append(n)
 
         kept = kept_words if n == 1 else table.counts > threshold
+        if recipe.lmplz.allowed_words is not None:
+            kept = kept & kept_words[table.words] & kept_contexts.repeat(np.diff(table.starts))
         by_count = np.array([0.0, *rule.discounts])
         smoothing = _Smoothing(rule.counts, kept, by_count, rule.per_word, rule.flat, rule.backs_off, outcomes)
         rows = len(table.words)
-        result = NgramTable(table.starts, np.empty(len(shorter), np.float32), table.words, np.empty(rows, np.float32))
+        result = NgramTable(
+            table.starts, np.empty(len(kept_contexts), np.float32), table.words, np.empty(rows, np.float32)
+        )
         probabilities = np.empty(rows if tables else 0)
         bounds = group_bounds(table.starts)
         over_spans(_smooth, bounds, table.suffixes, smoothing, shorter, probabilities, result, threads=threads)
-        estimates.append(result.select(kept_contexts, kept) if threshold else result)
+        estimates.append(result if kept.all() and kept_contexts.all() else result.select(kept_contexts, kept))
         shorter, kept_contexts = probabilities, kept
 
     estimates[0].log10s[BOS] = 0  # as KenLM writes it
-    return estimates, {
+    if not kept_words.all():
+        vocabulary = vocabulary_of(b"\n".join([*compress(vocabulary.listing().split(b"\n"), kept_words), b""]))
+        new_ids = kept_words.cumsum(dtype=np.uint32) - np.uint32(1)
+        estimates = [table._replace(words=new_ids[table.words]) for table in estimates]
+    training = {
         "smoothing": recipe.smoothing,
         "k": recipe.k if recipe.smoothing == "add-k" else None,
         "prune": recipe.prune,
@@ -99,6 +98,15 @@ def estimate(tables: list[CountTable], recipe: Recipe, threads: int) -> tuple[li
         "tokens": int(unigrams.sum()),
         "sentences": int(unigrams[EOS]),
     }
+    return Estimate(vocabulary, estimates, training)
+
+
+def _kept_words(counts: Array, vocabulary: Vocabulary, recipe: Recipe) -> Array:
+    kept: Array = (counts > recipe.prune[0]) | (recipe.prune[0] == 0)
+    if (allowed := recipe.lmplz.allowed_words) is not None:
+        kept &= np.isin(np.arange(len(kept)), vocabulary.ids_of("\n".join([*allowed, ""]).encode()))
+    kept[: len(MARKERS)] = True
+    return kept
 
 
 @kernel
@@ -144,6 +152,6 @@ def _smooth(
             probability = (count - discount) / (total + extra)
             if count == 0 or not rule.backs_off:
                 probability += gamma * shorter[suffixes[row]]
-            result.log10s[row] = math.log(probability) * LOG10_E
+            result.log10s[row] = min(math.log(probability) * LOG10_E, 0.0)
             if len(probabilities):
                 probabilities[row] = probability

@@ -16,7 +16,6 @@ import numpy as np
 from gramwalk.arrays import Array
 from gramwalk.training.histogram import histogram
 
-DEFAULT_K = 0.1
 KATZ_LIMIT = 5  # the highest count that Katz discounts
 
 

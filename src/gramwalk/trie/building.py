@@ -1,6 +1,6 @@
 """Laying out a trie.
 
-In: a table an order, sorted by context and then by word. Out: levels with runs of siblings in their parents' order.
+In: a table an order, grouped by context. Out: levels with runs of siblings in their parents' order.
 """
 
 from typing import NamedTuple
@@ -46,6 +46,13 @@ class NgramTable(NamedTuple):
         return NgramTable(starts, self.backoffs[contexts], self.words[rows], self.log10s[rows])
 
 
+class DuplicateError(Exception):
+    """An order lists an n-gram twice."""
+
+    def __init__(self, order: int) -> None:
+        self.order = order
+
+
 class _Draft(NamedTuple):
     """A level being written."""
 
@@ -69,7 +76,9 @@ def build_trie(tables: list[NgramTable], threads: int, block_bits: int = BLOCK_B
         slots.append(int(block_starts[-1]))
         bases.append(block_starts[:-1])
         level, size = _draft(cells[used:], slots[-1], is_top=n == order)
-        over_spans(_place_children, blocks, contexts, level, table, block_starts, block_bits, words, threads=threads)
+        layout = contexts, level, table, block_starts, block_bits, words
+        if not all(over_spans(_place_children, blocks, *layout, threads=threads)):
+            raise DuplicateError(n)
         contexts, used = level, used + size
     return assemble(cells[:used], np.concatenate(bases), slots, block_bits)
 
@@ -102,11 +111,11 @@ def _count_slots(start: int, stop: int, rows: Array, table: NgramTable, words: i
 @kernel
 def _place_children(
     start: int, stop: int, contexts: _Draft, level: _Draft, table: NgramTable, bases: Array, block_bits: int, words: int
-) -> None:
-    """Complete one block of contexts, and write their children into `level`."""
+) -> bool:
+    """Complete one block of contexts, and write their children into `level`. False if two of them are the same."""
     base = first = bases[start >> block_bits]
     for context in range(start, stop):
-        row = contexts.rows[context]
+        row = as_int(contexts.rows[context])
         contexts.records[context, FIRST_CHILD] = first - base
         if row == NO_ROW:
             contexts.records[context, BACKOFF] = 0
@@ -117,13 +126,22 @@ def _place_children(
         for slot in range(first, first + size):
             level.rows[slot] = NO_ROW
             level.records[slot, WORD] = NO_WORD
-            level.records[slot, LOG10] = 0
         for child in range(first_row, stop_row):
-            word = as_int(table.words[child])
+            word, row = as_int(table.words[child]), child
             slot = first + home_slot(word, size, words)
-            while level.rows[slot] != NO_ROW:
+            # A lower id displaces a higher one, so the result is that of inserting in id order.
+            while level.records[slot, WORD] != NO_WORD:
+                there = as_int(level.records[slot, WORD])
+                if there == word:
+                    return False
+                if there > word:
+                    level.records[slot, WORD], word = word, there
+                    level.rows[slot], row = row, as_int(level.rows[slot])
                 slot = next_slot(slot, first, first + size)
-            level.rows[slot] = child
-            level.records[slot, WORD] = word
-            level.records[slot, LOG10] = np.float32(table.log10s[child]).view(np.uint32)
+            level.records[slot, WORD], level.rows[slot] = word, row
+        for slot in range(first, first + size):
+            row = min(as_int(level.rows[slot]), stop_row - 1)
+            is_used = level.rows[slot] != NO_ROW
+            level.records[slot, LOG10] = np.float32(table.log10s[row]).view(np.uint32) * is_used
         first += size
+    return True

@@ -23,7 +23,7 @@ FULL_WIDTH, TOP_WIDTH = 4, 2
 MAX_SCANNED = 3  # up to this many siblings lie in id order; more make a hash table
 
 # The directory opens with these values, has a row for each level, and ends with the blocks' bases.
-ORDER, BLOCK_BITS, ROWS = range(3)
+ORDER, BLOCK_BITS, IS_HASHED, ROWS = range(4)
 ORIGIN, SLOTS, BASES, ROW_SIZE = range(4)
 
 
@@ -34,6 +34,11 @@ class Trie(NamedTuple):
     @property
     def order(self) -> int:
         return int(self.directory[ORDER])
+
+    @property
+    def is_hashed(self) -> bool:
+        """Whether these are really KenLM's probing tables, which only `probing` can read, and nothing can list."""
+        return bool(self.directory[IS_HASHED])
 
     @property
     def block_bits(self) -> int:
@@ -57,7 +62,7 @@ class Trie(NamedTuple):
 
 def assemble(cells: Array, bases: Array, slots: Sequence[int], block_bits: int) -> Trie:
     """Index the arrays, given the size of each level from level 1. Raises ValueError if they do not fit that."""
-    head = [len(slots), block_bits]
+    head = [len(slots), block_bits, False]
     origin, first_base = 0, ROWS + ROW_SIZE * (len(slots) + 1)
     for size in (1, *slots[:-1]):  # each of these levels ends with one more record, to bound the last one's children
         head += [origin, size, first_base]

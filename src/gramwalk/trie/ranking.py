@@ -1,10 +1,13 @@
 """What can follow a state: every word's probability, or only the best words."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gramwalk.arrays import Array, frozen
 from gramwalk.jit import inlined, kernel
 from gramwalk.text.vocabulary import BOS
+from gramwalk.trie import probing
 from gramwalk.trie.layout import LOG10, NO_SLOT, Trie, backoff_at, children, find_child, level_of, log10_at, word_at
 from gramwalk.trie.states import depth_of
 
@@ -12,7 +15,10 @@ from gramwalk.trie.states import depth_of
 def next_log10s(state: Array, trie: Trie) -> Array:
     """float64[words]: each word's log10 after the state, and -inf for `<s>`."""
     log10s = np.full(trie.slots[0], -np.inf)
-    _fill_log10s(trie, state, log10s)
+    if trie.is_hashed:
+        probing.score_all_after(trie, state, state.copy(), log10s)
+    else:
+        _fill_log10s(trie, state, log10s)
     log10s[BOS] = -np.inf
     return log10s
 
@@ -32,11 +38,17 @@ def rank_unigrams(trie: Trie) -> Array:
     return frozen(ranking[ranking != BOS])
 
 
-def best_words(state: Array, trie: Trie, ranking: Array, count: int) -> tuple[Array, Array]:
+def best_words(state: Array, trie: Trie, ranking: Callable[[], Array], count: int) -> tuple[Array, Array]:
     """The ids and log10s of the `count` likeliest words after the state: best first, ties in id order."""
-    count = min(count, len(ranking))
+    count = min(count, trie.slots[0] - 1)
+    if trie.is_hashed:  # a context's children cannot be listed, so every word is scored
+        every = next_log10s(state, trie)
+        best = np.flatnonzero(~(every < np.partition(every, -count)[-count]))
+        best = best[best != BOS]
+        best = best[np.argsort(-every[best], kind="stable")[:count]]
+        return best, every[best]
     words, log10s = np.empty(count, np.int64), np.empty(count)
-    _select_best(trie, state, ranking, words, log10s)
+    _select_best(trie, state, ranking(), words, log10s)
     return words, log10s
 
 

@@ -84,7 +84,8 @@ class Sampler:
 
     def _drive(self, team: Team, rules: Rules, shape: Shape, room: int) -> Iterator[Draws]:
         """Keep a team walking until it is idle."""
-        tries = MAX_TRIES if shape.temperature > 0 and shape.top_k is None and shape.top_p is None else 0
+        is_plain = shape.temperature > 0 and shape.top_k is None and shape.top_p is None
+        tries = MAX_TRIES if is_plain and not self._trie.is_hashed else 0
         draws = room_for(room)
         while any(sentence != IDLE for sentence in team.walkers[:, SENTENCE].tolist()):
             if size := walk(self._trie, self._urns, team, rules, shape.temperature, tries, draws):
@@ -112,7 +113,7 @@ class Sampler:
         if top_k is None:
             words, log10s = np.arange(self._trie.slots[0]), next_log10s(state, self._trie)
         else:
-            words, log10s = best_words(state, self._trie, self._ranking(), top_k + 2)
+            words, log10s = best_words(state, self._trie, self._ranking, top_k + 2)
         allowed = np.flatnonzero((words != UNK) & (words != BOS) & (may_end | (words != EOS)))[:top_k]
         if not len(allowed):
             raise GramwalkError("The model gives no word a probability here: its file is damaged.")

@@ -7,10 +7,11 @@ import numpy as np
 from gramwalk.arrays import Array
 from gramwalk.jit import as_float, as_int, inlined, kernel
 from gramwalk.jit.intrinsics import stack_array
-from gramwalk.text.scanning import DOCUMENT_END, NO_CONTEXT, scan_into
-from gramwalk.text.vocabulary import BOS, EOS, NO_WORD, UNK, Vocabulary
+from gramwalk.text.scanning import DOCUMENT_END, scan_into
+from gramwalk.text.vocabulary import EOS, NO_WORD, UNK, Vocabulary
+from gramwalk.trie import probing
 from gramwalk.trie.layout import (
-    MAX_ORDER,
+    IS_HASHED,
     ORDER,
     Level,
     Trie,
@@ -23,9 +24,7 @@ from gramwalk.trie.layout import (
     prefetch_slot,
     word_at,
 )
-
-BLOCK = 256  # tokens
-WINDOW = BLOCK + MAX_ORDER  # with the context before them and one position after
+from gramwalk.trie.window import BLOCK, WINDOW, is_context, is_predicted, word_of
 
 SHORT_TEXT = 2048  # bytes
 SHORT_TEXT_IDS = 2 * SHORT_TEXT
@@ -62,11 +61,6 @@ def score_short_text(
     return as_float(tallies[TOTAL_LOG10])
 
 
-@inlined
-def _is_predicted(token: int) -> bool:
-    return (token != BOS) & (token != NO_CONTEXT) & (token != DOCUMENT_END)
-
-
 class _Window(NamedTuple):
     """Scratch space, by a token's position."""
 
@@ -87,11 +81,11 @@ def _score_unigrams(window: _Window, ids: Array, unigrams: Level) -> int:
     count = 0
     for position in range(len(ids)):
         token = as_int(ids[position])
-        word = token if token < unigrams.words else UNK
+        word = word_of(token, unigrams.words)
         window.words[position] = window.slots[position] = word
-        window.log10s[position], window.matched[position] = log10_at(unigrams, word), _is_predicted(token)
+        window.log10s[position], window.matched[position] = log10_at(unigrams, word), is_predicted(token)
         window.found[np.uint64(count)] = position
-        count += _is_predicted(token) | (token == BOS)
+        count += is_context(token)
     window.words[len(ids)], window.matched[len(ids)], window.log10s[len(ids)] = UNK, 0, 0.0
     return count
 
@@ -158,10 +152,13 @@ def _tally_into(ids: Array, size: int, trie: Trie, tallies: Array) -> int:
     tokens = unknown = sentences = row = 0
     for block in range(0, size + 1, BLOCK):
         start, stop = max(0, block - trie.directory[ORDER] + 1), min(block + BLOCK, size)
-        _score_window(ids[start:stop], trie, log10s)
+        if trie.directory[IS_HASHED]:
+            probing.score_window(ids[start:stop], trie, log10s)
+        else:
+            _score_window(ids[start:stop], trie, log10s)
         for position in range(block, min(block + BLOCK, size + 1)):
             token = as_int(ids[position]) if position < size else DOCUMENT_END
-            if _is_predicted(token):
+            if is_predicted(token):
                 is_unknown = (token == UNK) | (token == NO_WORD)
                 log10 += log10s[position - start]
                 known_log10 += 0.0 if is_unknown else log10s[position - start]

@@ -9,9 +9,11 @@ import numpy as np
 from gramwalk.arrays import Array
 from gramwalk.jit import as_int, inlined, kernel
 from gramwalk.text.scanning import NO_CONTEXT
-from gramwalk.text.vocabulary import BOS, UNK
+from gramwalk.text.vocabulary import BOS
+from gramwalk.trie import probing
 from gramwalk.trie.layout import (
     BACKOFF,
+    IS_HASHED,
     NO_SLOT,
     ORDER,
     Trie,
@@ -23,6 +25,9 @@ from gramwalk.trie.layout import (
     log10_at,
     prefetch_slot,
 )
+from gramwalk.trie.window import word_of
+
+AHEAD = 8  # pairs
 
 
 def state_after(ids: Array, trie: Trie) -> Array:
@@ -36,6 +41,8 @@ def state_after(ids: Array, trie: Trie) -> Array:
 def backoffs_of(state: Array, trie: Trie) -> list[float]:
     """The log10 back-off weight of each of the state's contexts, from the empty one up."""
     slots = state[state != NO_SLOT]
+    if trie.is_hashed:
+        return list(map(float, slots.astype(np.uint32).view(np.float32)))
     return [float(trie.records(order)[slot, BACKOFF].view(np.float32)) for order, slot in enumerate(slots)]
 
 
@@ -51,6 +58,9 @@ def depth_of(state: Array) -> int:
 @inlined
 def prefetch_advance(trie: Trie, state: Array, word: int) -> None:
     """Fetch what `advance` will read."""
+    if trie.directory[IS_HASHED]:
+        probing.prefetch_after(trie, state, word)
+        return
     for order in range(1, depth_of(state) + 1):
         level, above = level_of(trie, order), level_of(trie, order + 1)
         first, size = children(level, state[order], above)
@@ -61,6 +71,8 @@ def prefetch_advance(trie: Trie, state: Array, word: int) -> None:
 def advance(cells: Array, directory: Array, state: Array, word: int) -> tuple[float, int]:
     """Move the state past `word`. Gives its log10 and the order of the n-gram that matched."""
     trie = Trie(cells, directory)
+    if directory[IS_HASHED]:
+        return probing.score_after(trie, state, word, state)
     log10, matched, order, context = 0.0, 0, 0, state[0]
     while context != NO_SLOT:
         level, above = level_of(trie, order), level_of(trie, order + 1)
@@ -82,6 +94,42 @@ def advance(cells: Array, directory: Array, state: Array, word: int) -> tuple[fl
     return log10, matched
 
 
+@inlined
+def _copy_safely(trie: Trie, state: Array, copy: Array) -> None:
+    """Copy a caller's state, cutting it where it does not fit this model."""
+    order, is_whole = trie.directory[ORDER], True
+    copy[0], copy[order] = 0, NO_SLOT
+    for length in range(1, order):
+        is_whole &= (state[length] >= 0) & (
+            (state[length] < level_of(trie, length).slots) | (trie.directory[IS_HASHED] > 0)
+        )
+        copy[length] = state[length] if is_whole else NO_SLOT
+
+
+@kernel
+def step(cells: Array, directory: Array, state: Array, word: int, after: Array) -> tuple[float, int]:
+    """`advance` a caller's state into `after`, which may be the same array."""
+    _copy_safely(Trie(cells, directory), state, after)
+    return advance(cells, directory, after, word)
+
+
+@kernel
+def advance_beam(cells: Array, directory: Array, states: Array, words: Array, log10s: Array) -> None:
+    """`advance` each of a caller's states[pairs, order + 1] past its word, fetching some pairs ahead."""
+    trie = Trie(cells, directory)
+    for pair in range(-2 * AHEAD, len(words)):
+        if pair + 2 * AHEAD < len(words):
+            state = states[pair + 2 * AHEAD]
+            _copy_safely(trie, state, state)
+            for order in range(1, 0 if directory[IS_HASHED] else depth_of(state) + 1):
+                prefetch_slot(level_of(trie, order), state[order] + 1)
+                prefetch_slot(level_of(trie, order), state[order])
+        if 0 <= pair + AHEAD < len(words):
+            prefetch_advance(trie, states[pair + AHEAD], as_int(words[pair + AHEAD]))
+        if pair >= 0:
+            log10s[pair], _ = advance(cells, directory, states[pair], as_int(words[pair]))
+
+
 @kernel
 def _follow(ids: Array, trie: Trie, state: Array) -> None:
     words = level_of(trie, 1).words
@@ -91,4 +139,4 @@ def _follow(ids: Array, trie: Trie, state: Array) -> None:
             for order in range(1, len(state)):
                 state[order] = NO_SLOT
         if token != NO_CONTEXT:
-            advance(trie.cells, trie.directory, state, token if token < words else UNK)
+            advance(trie.cells, trie.directory, state, word_of(token, words))

@@ -79,13 +79,14 @@ def walk(trie: Trie, urns: Urns, team: Team, rules: Rules, temperature: float, t
     walkers, size = team.walkers, 0
     going = True
     while going and size + 2 * len(walkers) <= len(draws.words):
-        for index in range(len(walkers)):
+        for index in range(len(walkers) if tries else 0):
             prefetch_draw(trie, walkers[index, STATE:], urns, walkers[index, RANDOM:])
         for index in range(len(walkers)):
             walker = walkers[index]
             if walker[SENTENCE] != IDLE and walker[CHOICE] == NO_WORD:
                 walker[CHOICE] = _choose(trie, urns, walker, rules, temperature, tries)
-                prefetch_advance(trie, walker[STATE:], walker[CHOICE])
+                if walker[CHOICE] != STUCK:
+                    prefetch_advance(trie, walker[STATE:], walker[CHOICE])
 
         size_before = size
         for index in range(len(walkers)):

@@ -66,8 +66,8 @@ export class TimeChart {
 
   /** Keep half as many points, evenly spread, so that an endless walk takes no more memory. */
   private thin(tokens: number): void {
-    const column = (tick = -tokens) => Math.floor((tick / tokens) * (KEPT_POINTS / 2));
-    this.points = this.points.filter(([tick], index, all) => column(tick) !== column(all[index - 1]?.[0]));
+    const columns = this.points.map(([tick]) => Math.floor((tick / tokens) * (KEPT_POINTS / 2)));
+    this.points = this.points.filter((_, index) => columns[index] !== columns[index - 1]);
   }
 }
 

@@ -1,29 +1,29 @@
 /** The settings form and the play buttons. */
 
-import type { Description, Start } from "../api";
-import { byId, say } from "../dom";
+import type { Card, Description } from "../api";
+import { byId, input, say } from "../dom";
 import * as format from "../format";
 import type { Session } from "../session";
 import { randomSeed, type Settings } from "../settings";
 
 const ORDER_NAMES = ["unigram", "bigram", "trigram"];
 
-const input = (id: string) => byId<HTMLInputElement>(id);
 const corpora = byId<HTMLSelectElement>("corpus");
 const fromLogSlider = (position: string): number => Number((10 ** Number(position)).toPrecision(2));
 
 export class Controls {
   private saved: Description["info"] | null = null;
+  private readonly cards = new Map<string, Card>();
   private fallbacks: number[] = [];
 
   constructor(
     private readonly session: Session,
-    standing: Start["corpora"],
+    standing: Card[],
   ) {
-    corpora.append(...standing.map(({ opening, title }) => new Option(title, opening.corpus)));
+    for (const card of standing) this.list(card);
+    corpora.addEventListener("change", () => this.open(this.cards.get(corpora.value)));
     const on = (id: string, event: string, read: (value: string) => Partial<Settings>) =>
       byId(id).addEventListener(event, () => input(id).reportValidity() && session.change(read(input(id).value)));
-    on("corpus", "change", (corpus) => ({ corpus, held_out: null, prompt: "" }));
     on("order", "input", (order) => ({ order: Number(order) }));
     on("smoothing", "change", (smoothing) => ({ smoothing }));
     on("k", "input", (position) => ({ smoothing: "add-k", k: fromLogSlider(position) }));
@@ -43,9 +43,16 @@ export class Controls {
     });
   }
 
-  showModel({ title, has_counts, info }: Description): void {
-    const { corpus } = this.session.settings;
-    if (![...corpora.options].some((option) => option.value === corpus)) corpora.append(new Option(title, corpus));
+  /** Between corpora that open on the same model, the user's own choice of model stays. */
+  open(card?: Card): void {
+    if (!card) return;
+    const isAlike = card.opening.smoothing === this.cards.get(this.session.settings.corpus)?.opening.smoothing;
+    this.list(card);
+    this.session.change({ ...(isAlike ? { corpus: card.opening.corpus } : card.opening), held_out: null, prompt: "" });
+  }
+
+  showModel({ card, has_counts, info }: Description): void {
+    this.list(card);
     this.saved = has_counts ? null : info;
     this.fallbacks = info.fallback_orders;
     this.show(this.session.settings);
@@ -66,6 +73,11 @@ export class Controls {
     byId("play").textContent = settings.paused ? "Play" : "Pause";
     byId<HTMLFieldSetElement>("model-controls").disabled = this.saved !== null;
     say(byId("model-note"), this.note(usesK));
+  }
+
+  private list(card: Card): void {
+    if (!this.cards.has(card.opening.corpus)) corpora.append(new Option(card.title, card.opening.corpus));
+    this.cards.set(card.opening.corpus, card);
   }
 
   private note(usesK: boolean): string {

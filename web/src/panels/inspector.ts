@@ -18,10 +18,12 @@ export interface WordActions {
 
 const tooltip = byId("tooltip");
 let explaining = "";
+let explainWordAgain: (() => void) | undefined;
 
 export function wireWord(button: HTMLElement, word: () => string, actions: WordActions): void {
   const explain = () => {
     const { left, bottom } = button.getBoundingClientRect();
+    explainWordAgain = explain;
     actions.explain(word(), { x: left, y: bottom });
   };
   button.setAttribute("aria-describedby", tooltip.id);
@@ -50,7 +52,14 @@ export async function showArithmetic(query: ModelQuery & Pair, at: Point): Promi
   tooltip.style.top = `${at.y + height + 16 < innerHeight ? at.y + 12 : at.y - height - 40}px`;
 }
 
+/** After the walker has moved. A word's arithmetic follows it; an arc's holds until the walk restarts. */
+export function refreshArithmetic(isNew: boolean): void {
+  if (explainWordAgain) explainWordAgain();
+  else if (isNew) hideArithmetic();
+}
+
 export function hideArithmetic(): void {
+  explainWordAgain = undefined;
   explaining = "";
   tooltip.hidden = true;
 }

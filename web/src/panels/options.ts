@@ -52,7 +52,10 @@ export class Options {
         row.values[bar].textContent = format.percent(value);
       }
     });
-    say(byId("options-note"), options.length ? "Click a word to take it." : "No such word.");
+    say(
+      byId("options-note"),
+      options.length ? "Click to take a word. The walker waits while you aim." : "No such word.",
+    );
   }
 
   private addRow(): void {

@@ -1,13 +1,12 @@
 /** Adding a text or a saved model: pasted, chosen, or dropped anywhere on the page. */
 
 import { type Card, upload } from "../api";
-import { byId, say } from "../dom";
+import { byId, input, say } from "../dom";
 
 export function acceptOwnText(maxBytes: number, use: (card: Card) => void): void {
   const dialog = byId<HTMLDialogElement>("own-text");
   const status = byId("upload-status");
-  const chooser = byId<HTMLInputElement>("file");
-  const value = (id: string) => byId<HTMLInputElement>(id).value;
+  const chooser = input("file");
 
   async function send(content: Blob, name: string, encoding: string): Promise<void> {
     if (!dialog.open) dialog.showModal();
@@ -22,7 +21,7 @@ export function acceptOwnText(maxBytes: number, use: (card: Card) => void): void
         .catch(() => {
           throw new Error(`${name} cannot be read. If it is a folder, open it with “gramwalk explore FOLDER”.`);
         });
-      use(await upload(content, name, value("tokenizer"), encoding));
+      use(await upload(content, name, input("tokenizer").value, encoding));
       say(status, "");
       dialog.close();
     } catch (error) {
@@ -35,11 +34,13 @@ export function acceptOwnText(maxBytes: number, use: (card: Card) => void): void
     if (another) {
       if (!dialog.open) dialog.showModal();
       say(status, "Add one file at a time, or put them in a folder and run “gramwalk explore FOLDER”.");
-    } else if (file) send(file, file.name, value("encoding"));
+    } else if (file) send(file, file.name, input("encoding").value);
   }
 
   byId("add-text").addEventListener("click", () => dialog.showModal());
-  byId("use-pasted").addEventListener("click", () => send(new Blob([value("pasted")]), "Pasted text", "utf-8"));
+  byId("use-pasted").addEventListener("click", () =>
+    send(new Blob([input("pasted").value]), `Pasted text: ${input("pasted").value.trim().slice(0, 12)}…`, "utf-8"),
+  );
   chooser.addEventListener("change", () => {
     sendFiles(chooser.files);
     chooser.value = ""; // so that the same file can be chosen again, with another encoding

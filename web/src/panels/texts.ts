@@ -16,6 +16,7 @@ export function showSteps(steps: Step[], isNew: boolean): void {
     generated.append(chip(step, step.cause), " ");
     if (step.word === "</s>") generated.append(opening(), " ");
   }
+  generated.dir = directionOf(generated.textContent);
   while (generated.childElementCount > KEPT_TOKENS) generated.firstChild?.remove();
   if (isFollowing) generated.scrollTop = generated.scrollHeight;
 }
@@ -25,38 +26,43 @@ export function showHeldOut(heldOut: HeldOut | null, typed: string | null): void
   const opens = (index: number) => index === 0 || tokens[index - 1]?.word === "</s>";
   const chips = tokens.flatMap((token, index) => (opens(index) ? [opening(), chip(token)] : [chip(token)]));
   byId("held-out-tokens").replaceChildren(...chips.flatMap((made) => [made, " "]));
+  byId("held-out-tokens").dir = directionOf(byId("held-out-tokens").textContent);
   const editor = byId<HTMLTextAreaElement>("held-out-text");
   if (document.activeElement !== editor) editor.value = typed ?? heldOut?.text ?? "";
   byId("restore").hidden = typed === null;
   say(byId("held-out-note"), heldOut ? summary(heldOut) : "There is no held-out text yet: type some.");
 }
 
-export function tellStory(step: Step | undefined, smoothing: string): void {
+export function tellStory(step: Step | undefined): void {
   const story = byId("story");
   if (!step) {
     story.replaceChildren(element("span", "note", "The walker is at the start of a sentence."));
     return;
   }
-  const dropped = step.wanted - step.order;
-  const struck = smoothing === "add-k" ? 0 : dropped;
-  const context = step.context.flatMap((word, index) => [element(index < struck ? "s" : "span", "", word), " "]);
+  const context = step.context.flatMap((word, index) => [element(index < step.dropped ? "s" : "span", "", word), " "]);
   const hop = element("span", "hop", ...context, "→ ", element("b", "", element("bdi", "", step.word)));
-  const note = element("span", dropped ? "note unseen" : "note", reason(step, smoothing));
+  const note = element("span", step.novel ? "note unseen" : "note", reason(step));
   story.replaceChildren(hop, ` ${format.percent(step.probability)} `, note);
 }
 
-function reason(step: Step, smoothing: string): string {
+function reason(step: Step): string {
   if (step.unknown) return "not in the vocabulary, so it counts as <unk>";
-  if (step.order === step.wanted) return step.context.length ? "seen in training" : "with no context";
-  if (smoothing === "add-k") return "never seen: only k gives it a chance";
+  if (!step.novel) return step.context.length ? "seen in training" : "with no context";
+  if (!step.dropped) return "never seen: only k gives it a chance";
   return `never seen: backed off to order ${step.order}`;
 }
 
 function summary({ tokens, shown, unknown, unknown_share, perplexity_known }: HeldOut): string {
-  const part = shown.length < tokens ? `The first ${shown.length} of ` : "";
+  const part = shown.length < tokens ? `Editing keeps only what is shown: ${shown.length} of ` : "";
   if (!unknown) return `${part}${format.count(tokens)} tokens, all known.`;
   const unknowns = `${format.count(unknown)} unknown (${format.percent(unknown_share)} of the words)`;
   return `${part}${format.count(tokens)} tokens, ${unknowns}. On known words: ${format.perplexity(perplexity_known)}.`;
+}
+
+/** Each token is isolated, so the browser cannot tell by itself that a text runs from right to left. */
+function directionOf(tokens: string | null): "ltr" | "rtl" {
+  const firstLetter = tokens?.replace(/<\/?s>|<unk>/g, "").match(/\p{L}/u)?.[0] ?? "";
+  return /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}]/u.test(firstLetter) ? "rtl" : "ltr";
 }
 
 function opening(): HTMLElement {
@@ -67,7 +73,7 @@ function chip(token: Token, cause = ""): HTMLElement {
   const made = element("bdi", `token ${cause}`, token.word);
   made.classList.toggle("marker", token.word === "</s>");
   made.classList.toggle("unknown", token.unknown);
-  made.classList.toggle("backed-off", token.order < token.wanted);
+  made.classList.toggle("novel", token.novel);
   made.dataset.surprise = String(SURPRISE_BITS.filter((bits) => token.bits >= bits).length);
   made.dataset.order = String(token.order);
   made.title = `${format.percent(token.probability)}, ${token.bits.toFixed(1)} bits, order ${token.order} matched`;

@@ -30,7 +30,7 @@ const VERTEX = `
   attribute vec3 tint;
   attribute vec2 form;
   varying vec3 colour;
-  varying vec2 look;
+  flat varying vec2 look;
 
   void main() {
     gl_Position = projectionMatrix * modelViewMatrix * vec4(position, 1.0);
@@ -41,7 +41,7 @@ const VERTEX = `
 
 const FRAGMENT = `
   varying vec3 colour;
-  varying vec2 look;
+  flat varying vec2 look;
 
   void main() {
     vec2 offset = abs(2.0 * gl_PointCoord - 1.0);

@@ -146,7 +146,7 @@ export class Ring {
       const curve = this.curve(from, to);
       const isHop = index === path.length - 2;
       if (isHop && !step.seen) return { curve, colour: this.colours.unseen, opacity: 1, width: 3, dashed: true };
-      const isDropped = !isHop && index < step.wanted - step.order;
+      const isDropped = !isHop && index < step.dropped;
       if (isDropped) return { curve, colour: this.colours.dropped, opacity: 0.9, width: 1.5, dashed: true };
       return { curve, colour: this.colours.trail, opacity: 0.9, width: 2.2 };
     });

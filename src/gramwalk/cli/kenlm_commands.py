@@ -1,0 +1,164 @@
+"""KenLM's `lmplz` and `query`, with its flags and its output."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import click
+
+import gramwalk
+from gramwalk.cli import console, options
+from gramwalk.errors import GramwalkError
+from gramwalk.files import STANDARD_STREAM, check_writable, refuse_to_overwrite
+
+if TYPE_CHECKING:
+    from gramwalk import kenlm
+
+Row: TypeAlias = tuple[str, float, float, int, int]  # a line's word fields, log10, that of known words, tokens, unknown
+
+MARKER = re.compile(r"<(?<![^ \t\n\v\f]<)(?:unk|/?s)>(?![^ \t\n\v\f])")
+BLANK_LINE = re.compile(r"\n[ \t\v\f]*(?=\n)")
+LEVELS = {"word": {"word"}, "sentence": {"sentence"}, "summary": {"summary"}}
+LEVELS |= {"0": {"summary"}, "1": {"sentence", "summary"}, "2": set(LEVELS)}
+
+IGNORED = ["-S --memory", "-T --temp_prefix", "--vocab_estimate", "--minimum_block", "--sort_block", "--block_count"]
+
+
+class _Lmplz(options.NumberListCommand):
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        unused: dict[str, Any] = {"expose_value": False, "help": "Accepted, and without effect."}
+        self.params += [click.Option(names.split(), **unused) for names in IGNORED]
+        self.params += [click.Option([name], is_flag=True, **unused) for name in ("--verbose_header", "--renumber")]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Scripts pass an empty argument for an option that they leave out, or as a file's name to mean none."""
+        pairs = zip(args, [*args[1:], None], strict=True)
+        return super().parse_args(
+            ctx, [arg for arg, after in pairs if arg and (arg, after) != ("--limit_vocab_file", "")]
+        )
+
+
+@click.command(cls=_Lmplz)
+@click.option("-o", "--order", required=True, type=int)
+@click.option("--text", default="-", type=options.FILE, metavar="FILE", help="The corpus, a sentence a line.")
+@click.option("--arpa", default="-", type=options.FILE, metavar="FILE", help="The model to write.")
+@click.option("--prune", cls=options.NumberList, metavar="N...", help="Drop n-grams seen at most N times, by order.")
+@click.option(
+    "--discount_fallback",
+    cls=options.NumberList,
+    is_flag=False,
+    flag_value="",
+    metavar="[D...]",
+    help="The discounts for an order whose counts give none.  [default: 0.5 1 1.5]",
+)
+@click.option("--skip_symbols", is_flag=True, help="Treat <s>, </s> and <unk> as white space.")
+@click.option("--limit_vocab_file", type=options.FILE, metavar="FILE", help="Prune n-grams that hold other words.")
+@click.option(
+    "--interpolate_unigrams", type=bool, is_flag=False, flag_value=True, default=True, help="0 gives <unk> more."
+)
+@click.option("--vocab_pad", default=0, help="Interpolate as if there were at least this many words.")
+@options.encoding
+def lmplz(
+    order: int,
+    text: Path,
+    arpa: Path,
+    prune: list[int] | None,
+    discount_fallback: list[float] | None,
+    skip_symbols: bool,
+    limit_vocab_file: Path | None,
+    encoding: str,
+    **unigrams: Any,
+) -> None:
+    """Train as KenLM's lmplz does."""
+    from gramwalk.training.recipe import LmplzOptions
+
+    check_writable(arpa)
+    for source in filter(None, (text, limit_vocab_file)):
+        refuse_to_overwrite(source, arpa)
+    allowed = None
+    if limit_vocab_file:
+        lines = gramwalk.tokenize(limit_vocab_file, tokenizer="exact", encoding=encoding)
+        allowed = [word for line in lines for word in line]
+    extras = LmplzOptions(tuple(discount_fallback or ()), allowed, **unigrams)
+    with console.progress_bar():
+        corpus = _as_kenlm_reads(text, encoding, skip_symbols)
+        gramwalk.train(corpus, order, prune=prune, tokenizer="exact", lmplz=extras).save(arpa, arpa=True)
+
+
+def _as_kenlm_reads(path: Path, encoding: str, skip_symbols: bool) -> Iterator[str]:
+    """Blocks of text in which a blank line is a sentence, and no marker is written out."""
+    from gramwalk.text.reading import last_line_break, read_blocks
+
+    for block in read_blocks(path, encoding, last_line_break):
+        if not skip_symbols and (marker := MARKER.search(block)):
+            raise GramwalkError(f"The corpus holds {marker[0]}: pass --skip_symbols, or train with `gramwalk train`.")
+        words = MARKER.sub(" ", block) if skip_symbols else block
+        yield BLANK_LINE.sub("\n<s>", "\n" + words.removesuffix("\n") + "\n")
+
+
+@click.command()
+@options.model
+@click.option("-n", "bare", is_flag=True, help="Do not put each line between <s> and </s>.")
+@click.option("-v", "levels", multiple=True, type=click.Choice(list(LEVELS)), help="What to print.  [default: all]")
+@click.option("-b", is_flag=True, expose_value=False, help="Accepted: each line is answered as it arrives anyway.")
+@click.option("-l", expose_value=False, metavar="METHOD", help="Accepted, and without effect.")
+@options.encoding
+def query(model_path: Path, bare: bool, levels: tuple[str, ...], encoding: str) -> None:
+    """Score standard input as KenLM's query does."""
+    from gramwalk import kenlm
+    from gramwalk.results import perplexity_of
+    from gramwalk.text.reading import read_lines
+
+    try:
+        with console.progress_bar():
+            model = kenlm.Model(model_path)
+    except OSError as error:
+        raise GramwalkError(str(error.__cause__)) from None
+    shown = {name for level in levels or ["2"] for name in LEVELS[level]}
+    totals = [0.0, 0.0, 0, 0]
+    for lines in read_lines(STANDARD_STREAM, encoding):
+        rows = _queried(model, lines, not bare, "word" in shown)
+        totals = [total + sum(column) for total, column in zip(totals, list(zip(*rows, strict=True))[1:], strict=True)]
+        if "sentence" in shown:
+            console.write_lines(f"{words}Total: {_short(log10)} OOV: {oov}" for words, log10, _, _, oov in rows)
+        elif "word" in shown:
+            console.write_lines((words for words, *_ in rows), end="")
+    log10, known_log10, tokens, unknown = totals
+    if "summary" in shown:
+        figures = {
+            "Perplexity including OOVs": perplexity_of(log10, tokens),
+            "Perplexity excluding OOVs": perplexity_of(known_log10, tokens - unknown),
+            "OOVs": unknown,
+            "Tokens": tokens,
+        }
+        console.write_lines(f"{label}:\t{value}" for label, value in figures.items())
+
+
+def _queried(model: "kenlm.Model", lines: list[str], has_markers: bool, by_word: bool) -> list[Row]:
+    """A row for each line. Where no word is shown, most lines go through the batch scorer."""
+    from gramwalk.kenlm import is_plain
+
+    def word_by_word(line: str) -> Row:
+        words = [*model.words(line), "</s>"]
+        scores = list(model.full_scores(line, has_markers, has_markers))
+        fields = (
+            f"{w}={model.id(w)} {order} {_short(log10)}\t" for w, (log10, order, _) in zip(words, scores, strict=False)
+        )
+        known = [log10 for log10, _, oov in scores if not oov]
+        total = sum(log10 for log10, _, _ in scores)
+        return "".join(fields) if by_word else "", total, sum(known), len(scores), len(scores) - len(known)
+
+    if by_word:
+        return list(map(word_by_word, lines))
+    batch = model.model.evaluate_batch(lines, bos=has_markers, eos=has_markers)
+    rows: list[tuple[float, float, int, int]] = batch[["log10", "log10_known", "tokens", "unknown"]].tolist()
+    return [("", *row) if is_plain(line) else word_by_word(line) for line, row in zip(lines, rows, strict=True)]
+
+
+def _short(value: float) -> str:
+    """The shortest decimal of the nearest float32."""
+    import numpy as np
+
+    return str(np.float32(value)).removesuffix(".0")

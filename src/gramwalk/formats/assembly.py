@@ -1,0 +1,209 @@
+"""Making a trie of another tool's n-grams, which come an order at a time but in any order within it.
+
+A prefix or suffix that is not listed is added, with its backed-off probability and a back-off of 0.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gramwalk.arrays import Array
+from gramwalk.errors import GramwalkError
+from gramwalk.formats.contents import Contents
+from gramwalk.formats.ngram_index import AHEAD, build_index, find_rows, hashes_of
+from gramwalk.jit import kernel
+from gramwalk.jit.intrinsics import prefetch
+from gramwalk.text.tokenizers import Exact
+from gramwalk.text.vocabulary import BOS, EOS, MARKER_LISTING, MARKERS, GrowingVocabulary, Vocabulary, vocabulary_of
+from gramwalk.threads import even_bounds, over_spans
+from gramwalk.trie.building import NO_ROW, NgramTable, build_trie
+from gramwalk.trie.listing import Listing
+
+MAX_ROWS = 1 << 31
+NO_UNKNOWN = -100.0  # the log10 of `<unk>` in a model that has none, as in KenLM
+
+
+def renumbered(listing: bytes, name: str) -> tuple[Vocabulary, Array]:
+    """Our vocabulary for a file's words, which are given a line each, and our id for each of those.
+
+    The markers come first and the rest keep their order. A word that is listed again gets the same id.
+    """
+    if b"\n<unk>\n" not in b"\n" + listing:
+        listing = (b"\n" + listing).replace(b"\n<UNK>\n", b"\n<unk>\n")[1:]
+    growing = GrowingVocabulary(listing.count(b"\n") + len(MARKERS), len(listing + MARKER_LISTING))
+    growing.add(MARKER_LISTING)
+    ids = growing.add(listing)
+    for marker in (BOS, EOS):
+        if marker not in ids:
+            raise GramwalkError(f"{name} has no unigram {MARKERS[marker]}, so it cannot score sentences: add one.")
+    return vocabulary_of(growing.snapshot().listing()), ids
+
+
+class Linked(NamedTuple):
+    """Some n-grams of one order, with what the order before says of them."""
+
+    listing: Listing
+    parents: Array  # each prefix's row, or NO_ROW
+    loose: Array  # the indices of those whose prefix or suffix is missing
+    hashes: Array  # empty at the top order
+
+
+class _Order:
+    """The n-grams of one order so far, in arrays with room to grow."""
+
+    COLUMNS = ("parents", "words", "log10s", "backoffs", "hashes")
+
+    def __init__(self, order: int, is_top: bool, expected: int) -> None:
+        self.order, self.is_top, self.size = order, is_top, 0
+        room = min(expected, 1 << 25)  # the file may claim more than it has
+        self.parents, self.words = np.empty(room, np.uint32), np.empty(room, np.uint32)
+        self.log10s, self.backoffs = np.empty(room, np.float32), np.empty(room, np.float32)
+        self.hashes = np.empty(room, np.uint64)
+
+    def append(self, parents: Array, listing: Listing, hashes: Array) -> None:
+        start, self.size = self.size, self.size + len(parents)
+        if self.size > MAX_ROWS:
+            raise GramwalkError(f"The model has more than {MAX_ROWS:,} {self.order}-grams, the limit: prune it first.")
+        columns = parents, listing.words[:, -1], listing.log10s, listing.backoffs, hashes
+        for name, values in zip(self.COLUMNS[: 3 if self.is_top else 5], columns, strict=False):
+            column = getattr(self, name)
+            if self.size > len(column):
+                larger = np.empty(2 * self.size, column.dtype)
+                larger[:start] = column[:start]
+                setattr(self, name, column := larger)
+            column[start : self.size] = values
+        self.forget_index()
+
+    @cached_property
+    def index(self) -> Array:
+        return build_index(self.hashes[: self.size], self.order)
+
+    def forget_index(self) -> None:
+        vars(self).pop("index", None)
+
+
+class Assembly:
+    def __init__(self, counts: list[int], vocabulary: Vocabulary, ids: Array, log10s: Array, backoffs: Array) -> None:
+        """Starts with the unigrams, given with our ids. Of a word listed twice the first counts, as in KenLM."""
+        self.vocabulary, self._counts = vocabulary, counts
+        words = np.arange(vocabulary.size, dtype=np.uint32)[:, None]
+        unigrams = Listing(words, np.full(len(words), NO_UNKNOWN, np.float32), np.zeros(len(words), np.float32))
+        listed, firsts = np.unique(ids, return_index=True)
+        unigrams.log10s[listed], unigrams.backoffs[listed] = log10s[firsts], backoffs[firsts]
+        self._orders = [_Order(1, len(counts) == 1, len(words))]
+        self._orders[0].append(np.zeros(len(words), np.uint32), unigrams, hashes_of(words))
+
+    def link(self, listing: Listing) -> Linked:
+        """Prepare n-grams of the order that `add_order` is adding. Threads may do this together."""
+        ids, order = listing.words, listing.words.shape[1]
+        parents, suffixes = (find_rows(self._shorter_index, ids, first, first + order - 1) for first in (0, 1))
+        hashes = hashes_of(ids[: 0 if order == len(self._counts) else None])
+        return Linked(listing, parents, np.flatnonzero((parents == NO_ROW) | (suffixes == NO_ROW)), hashes)
+
+    def add_order(self, batches: Iterable[Linked]) -> int:
+        """Add the next order, from batches that are linked only as they are asked for. Gives how many it lists."""
+        self._shorter_index = self._orders[-1].index
+        order = len(self._orders) + 1
+        table = _Order(order, order == len(self._counts), self._counts[order - 1])
+        loose_rows, loose_ids = [np.empty(0, np.int64)], [np.empty((0, order), np.uint32)]
+        for listing, parents, loose, hashes in batches:
+            loose_rows.append(table.size + loose)
+            loose_ids.append(listing.words[loose])
+            table.append(parents, listing, hashes)
+        del self._shorter_index
+        if len(ids := np.concatenate(loose_ids)):
+            table.parents[np.concatenate(loose_rows)] = self._ends_of(ids)[0]
+        for shorter in self._orders:
+            shorter.forget_index()
+        self._orders.append(table)
+        return table.size
+
+    def contents(self, source: str, threads: int) -> Contents:
+        ngrams = [table.size for table in self._orders]
+        for table in self._orders:
+            del table.hashes
+        tables, places, backoffs = [], np.zeros(1, np.uint32), np.zeros(1, np.float32)
+        while self._orders:
+            grouped, places, backoffs = _grouped(self._orders.pop(0), places, backoffs, threads)
+            tables.append(grouped)
+        del grouped, places, backoffs
+        return Contents(Exact(), self.vocabulary, build_trie(tables, threads), ngrams, {"source": source})
+
+    def _ends_of(self, ids: Array) -> tuple[Array, Array]:
+        """The rows of these n-grams' prefixes and suffixes, which are added if need be."""
+        ends = np.concatenate([ids[:, :-1], ids[:, 1:]])
+        length = ends.shape[1]
+        table = self._orders[length - 1]
+        rows = find_rows(table.index, ends, 0, length)
+        if len(absent := np.flatnonzero(rows == NO_ROW)):
+            hashes, firsts, places = np.unique(hashes_of(ends[absent]), return_index=True, return_inverse=True)
+            missing, shorter = ends[absent[firsts]], self._orders[length - 2]
+            prefixes, suffixes = self._ends_of(missing)
+            rows[absent] = table.size + places
+            log10s = shorter.backoffs[prefixes] + shorter.log10s[suffixes]
+            table.append(prefixes, Listing(missing, log10s, np.zeros_like(log10s)), hashes)
+        return rows[: len(ids)], rows[len(ids) :]
+
+
+def _grouped(table: _Order, context_places: Array, backoffs: Array, threads: int) -> tuple[NgramTable, Array, Array]:
+    """Group an order's rows by context, given where the order before put its rows and their back-offs.
+
+    Gives the same two things for this order, beside its table.
+    """
+    size, contexts = table.size, len(context_places)
+    places = table.parents[:size]  # each row's context, then its context's place, and in the end its own place
+    over_spans(_look_up, even_bounds(size), places, context_places, threads=threads)
+    # Each thread takes the rows of a range of contexts. `ends[c + 1]` counts up from context c's start to its end.
+    shares = even_bounds(contexts, max(1, -(-contexts // threads)))
+    ends = np.zeros(contexts + 2, np.uint32)
+    own_backoffs = np.empty(0 if table.is_top else size, np.float32)
+    grouped = NgramTable(ends[:-1], backoffs, np.empty(size, np.uint32), np.empty(size, np.float32))
+    pieces = [slice(start, start + (1 << 22)) for start in range(0, size, 1 << 22)]
+    for piece in pieces:
+        over_spans(_count_children, shares, places[piece], ends[2:], threads=threads)
+    np.cumsum(ends, out=ends)
+    for piece in pieces:
+        moved = np.empty_like(places[piece])
+        over_spans(_take_places, shares, places[piece], ends[1:], moved, threads=threads)
+        places[piece] = moved
+    for source, target in (
+        (table.words, grouped.words),
+        (table.log10s, grouped.log10s),
+        (table.backoffs, own_backoffs),
+    ):
+        cells = source.view(np.uint32), target.view(np.uint32)
+        over_spans(_scatter, even_bounds(len(target)), places, *cells, threads=threads)
+    return grouped, places, own_backoffs
+
+
+@kernel
+def _look_up(start: int, stop: int, values: Array, table: Array) -> None:
+    for at in range(start, stop):
+        prefetch(table, values[min(at + 2 * AHEAD, stop - 1)])
+        values[at] = table[values[at]]
+
+
+@kernel
+def _count_children(start: int, stop: int, contexts: Array, counts: Array) -> None:
+    for row in range(len(contexts)):
+        prefetch(counts, min(max(contexts[min(row + 2 * AHEAD, len(contexts) - 1)], start), stop))
+        if start <= contexts[row] < stop:
+            counts[contexts[row]] += 1
+
+
+@kernel
+def _take_places(start: int, stop: int, contexts: Array, next_free: Array, places: Array) -> None:
+    for row in range(len(contexts)):
+        prefetch(next_free, min(max(contexts[min(row + 2 * AHEAD, len(contexts) - 1)], start), stop))
+        if start <= contexts[row] < stop:
+            places[row] = next_free[contexts[row]]
+            next_free[contexts[row]] += 1
+
+
+@kernel
+def _scatter(start: int, stop: int, places: Array, source: Array, target: Array) -> None:
+    for row in range(start, stop):
+        prefetch(target, places[min(row + 2 * AHEAD, stop - 1)])
+        target[places[row]] = source[row]
