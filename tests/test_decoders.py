@@ -59,7 +59,7 @@ def test_pyctcdecode_decodes_as_with_kenlm(saved, penn, tmp_path):
     (our_module, our_beams, *our_texts), (their_module, their_beams, *their_texts) = decoded("ours"), decoded("theirs")
     assert (our_module, their_module) == ("gramwalk.kenlm", "kenlm")
     assert our_texts == their_texts
-    assert our_texts[0] == [beams[0][0] for beams in their_beams]
+    assert our_texts[0][0] == sentences[0]
     for ours, theirs in zip(our_beams, their_beams, strict=True):
         assert ours == [(text, pytest.approx(score, abs=1e-4)) for text, score in theirs]
 
@@ -78,17 +78,19 @@ def test_flashlight_gives_the_same_scores(saved, penn):
         assert total + theirs.finish(state)[1] == pytest.approx(model.score(line), abs=1e-4)
 
 
-def test_kaldilm_gives_the_same_scores(saved, penn):
+def test_kaldilm_gives_the_same_scores(saved, penn, tmp_path):
     pytest.importorskip("kaldilm")
     model, path = saved
-    script = "import kaldilm, sys; print(kaldilm.arpa2fst(sys.argv[1], disambig_symbol='#0', keep_symbols=True))"
-    rows = [
-        line.split() for line in subprocess.check_output([sys.executable, "-c", script, path], text=True).splitlines()
-    ]
+    script = (
+        "import kaldilm, sys; print(kaldilm.arpa2fst(sys.argv[1], disambig_symbol='#0', write_symbol_table='words'))"
+    )
+    fst = subprocess.check_output([sys.executable, "-c", script, path], text=True, cwd=tmp_path)
+    rows = [line.split() for line in fst.splitlines() if line]
+    words = {number: word for word, number in map(str.split, (tmp_path / "words").read_text().splitlines())}
     arcs = defaultdict(dict)  # state, then word, to the next state and the cost; a final cost is that of </s>
-    for state, *rest in (rows := list(filter(None, rows))):
+    for state, *rest in rows:
         if len(rest) >= 3:
-            arcs[state][rest[1]] = rest[0], float([*rest, 0][3])
+            arcs[state][words[rest[1]]] = rest[0], float([*rest, 0][3])
         else:
             arcs[state]["</s>"] = None, float([*rest, 0][0])
     for line in penn["test"][:100]:

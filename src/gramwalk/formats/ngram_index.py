@@ -3,18 +3,24 @@
 Two n-grams with one hash are reported as a duplicate, so none is ever taken for another that is listed.
 """
 
+import hashlib
+
 import numpy as np
 
 from gramwalk.arrays import Array
 from gramwalk.jit import as_int, inlined, kernel
-from gramwalk.jit.intrinsics import load_eight, prefetch, store_eight
+from gramwalk.jit.intrinsics import load_eight, prefetch, stack_array, store_eight
 from gramwalk.text.vocabulary import HALF, MIXER
 from gramwalk.threads import even_bounds, over_spans
-from gramwalk.trie.building import NO_ROW, DuplicateError
+from gramwalk.trie.building import DuplicateError
+from gramwalk.trie.layout import MAX_ORDER
 
 # The index is uint32[buckets * BUCKET]. A bucket is a hash in two cells, and then its row + 1, or 0 if it is empty.
 ROW_AFTER, BUCKET = 2, 3
 AHEAD = 32
+BATCH = 128
+# One arbitrary odd number for each position in an n-gram.
+MULTIPLIERS = np.frombuffer(hashlib.shake_128(b"gramwalk").digest(8 * MAX_ORDER), np.uint64) | np.uint64(1)
 
 
 def hashes_of(ids: Array) -> Array:
@@ -26,9 +32,8 @@ def hashes_of(ids: Array) -> Array:
 
 def build_index(hashes: Array, order: int) -> Array:
     index = np.zeros((len(hashes) * 3 // 2 + 1) * BUCKET, np.uint32)
-    for row in over_spans(_insert, even_bounds(len(hashes), 1 << 22), hashes, index, threads=1):
-        if row != NO_ROW:
-            raise DuplicateError(order)
+    if not all(over_spans(_insert, even_bounds(len(hashes), 1 << 22), hashes, index, threads=1)):
+        raise DuplicateError(order)
     return index
 
 
@@ -43,11 +48,10 @@ def find_rows(index: Array, ids: Array, first: int, stop: int) -> Array:
 @kernel
 def _hash_rows(ids: Array, first: int, stop: int, hashes: Array) -> None:
     for row in range(len(ids)):
-        mixed = MIXER
-        for column in range(first, stop):
-            mixed = (mixed ^ np.uint64(ids[row, np.uint64(column)])) * MIXER
-            mixed = (mixed ^ mixed >> HALF) * MIXER
-        hashes[row] = mixed ^ mixed >> HALF
+        total = np.uint64(0)
+        for column in range(stop - first):
+            total += MULTIPLIERS[column] * ids[row, np.uint64(first + column)]
+        hashes[row] = (total ^ total >> HALF) * MIXER
 
 
 @inlined
@@ -56,29 +60,44 @@ def _home(index: Array, hashed: np.uint64) -> int:
 
 
 @inlined
-def _bucket(index: Array, hashes: Array, at: int) -> int:
-    """The first cell of the bucket that has this hash, or of the empty one where it would go."""
-    prefetch(index, _home(index, hashes[min(at + AHEAD, len(hashes) - 1)]))
-    prefetch(index, _home(index, hashes[min(at + AHEAD, len(hashes) - 1)]) + 3 * BUCKET)
-    cell = _home(index, hashes[at])
-    while (index[np.uint64(cell + ROW_AFTER)] != 0) & (load_eight(index, cell) != hashes[at]):
-        cell = cell + BUCKET if cell + BUCKET < len(index) else 0
-    return cell
+def _next(index: Array, cell: int) -> int:
+    return cell + BUCKET if cell + BUCKET < len(index) else 0
 
 
 @kernel
-def _insert(start: int, stop: int, hashes: Array, index: Array) -> int:
-    """Gives the first row whose hash was there already, or NO_ROW."""
+def _insert(start: int, stop: int, hashes: Array, index: Array) -> bool:
+    """False if a hash was there already."""
     for row in range(start, stop):
-        cell = _bucket(index, hashes, row)
-        if index[cell + ROW_AFTER]:
-            return row
+        soon = _home(index, hashes[min(row + AHEAD, stop - 1)])
+        prefetch(index, soon)
+        prefetch(index, soon + 3 * BUCKET)
+        cell = _home(index, hashes[row])
+        while index[np.uint64(cell + ROW_AFTER)]:
+            if load_eight(index, cell) == hashes[row]:
+                return False
+            cell = _next(index, cell)
         store_eight(index, cell, hashes[row])
-        index[cell + ROW_AFTER] = row + 1
-    return NO_ROW
+        index[np.uint64(cell + ROW_AFTER)] = row + 1
+    return True
 
 
 @kernel
 def _find(hashes: Array, index: Array, rows: Array) -> None:
-    for at in range(len(hashes)):
-        rows[at] = index[np.uint64(_bucket(index, hashes, at) + ROW_AFTER)] - 1  # 0 wraps round to NO_ROW
+    """The searches of a batch each take one step a round, which needs no branch."""
+    cells, searching = stack_array(BATCH, np.int64), stack_array(BATCH, np.uint32)
+    for start in range(0, len(hashes), BATCH):
+        wanted, found = hashes[start : start + BATCH], rows[start : start + BATCH]
+        pending = len(wanted)
+        for at in range(pending):
+            cells[at], searching[at] = _home(index, wanted[at]), at
+            prefetch(index, cells[at])
+            prefetch(index, cells[at] + ROW_AFTER)
+        while pending:
+            unfinished, pending = pending, 0
+            for place in range(unfinished):
+                at = searching[place]
+                cell, cells[at] = cells[at], _next(index, cells[at])
+                prefetch(index, cell + BUCKET + ROW_AFTER)
+                row_after = index[np.uint64(cell + ROW_AFTER)]
+                found[at], searching[np.uint64(pending)] = row_after - 1, at  # 0 wraps round to NO_ROW
+                pending += (row_after != 0) & (load_eight(index, cell) != wanted[at])

@@ -125,9 +125,9 @@ def _place_children(
         size = _capacity(stop_row - first_row, words)
         for slot in range(first, first + size):
             level.rows[slot] = NO_ROW
-            level.records[slot, WORD] = NO_WORD
+            level.records[slot, WORD], level.records[slot, LOG10] = NO_WORD, 0
         for child in range(first_row, stop_row):
-            word, row = as_int(table.words[child]), child
+            word, row, log10 = as_int(table.words[child]), child, np.float32(table.log10s[child]).view(np.uint32)
             slot = first + home_slot(word, size, words)
             # A lower id displaces a higher one, so the result is that of inserting in id order.
             while level.records[slot, WORD] != NO_WORD:
@@ -136,12 +136,9 @@ def _place_children(
                     return False
                 if there > word:
                     level.records[slot, WORD], word = word, there
+                    level.records[slot, LOG10], log10 = log10, level.records[slot, LOG10]
                     level.rows[slot], row = row, as_int(level.rows[slot])
                 slot = next_slot(slot, first, first + size)
-            level.records[slot, WORD], level.rows[slot] = word, row
-        for slot in range(first, first + size):
-            row = min(as_int(level.rows[slot]), stop_row - 1)
-            is_used = level.rows[slot] != NO_ROW
-            level.records[slot, LOG10] = np.float32(table.log10s[row]).view(np.uint32) * is_used
+            level.records[slot, WORD], level.records[slot, LOG10], level.rows[slot] = word, log10, row
         first += size
     return True
