@@ -35,8 +35,9 @@ def main(path: str, text: str) -> None:
         )
         for logits in batch:
             decoder.decode(logits)
+        decoder.cleanup()  # or its class keeps every round's language model
 
-    print(*medians(7, *(timed(partial(decode, module, module.Model(path))) for module in (kenlm, real))))
+    print(*medians(15, *(timed(partial(decode, module, module.Model(path))) for module in (kenlm, real))))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """KenLM's files and its Python module, beside KenLM, on the large model."""
 
-import random
 import subprocess
 import sys
 from functools import partial
@@ -58,23 +57,26 @@ def _base_score(shim: kenlm.Model, peer: real.Model, lines: list[str], kind: str
 
 
 def _beam(model: gramwalk.Model, peer: real.Model, lines: list[str], kind: str) -> None:
-    """Beams of contexts from held-out text, each with the word that really comes next."""
-    cut = random.Random(0).randrange
-    pairs = [(words[:at], words[at]) for words in map(str.split, lines[: 100 * BEAM]) for at in [cut(len(words))]]
+    """A thousand hypotheses step together, each through a held-out text of its own."""
+    texts = [" </s> ".join(lines[start : start + 20]).split()[:100] for start in range(0, 20 * BEAM, 20)]
+    steps = [list(words) for words in zip(*texts, strict=True)]
 
-    def their_state(context: list[str]) -> real.State:
-        state = real.State()
-        peer.BeginSentenceWrite(state)
-        for word in context[-5:]:
-            peer.BaseScore(state, word, state := real.State())
-        return state
+    def ours(words_or_ids: list) -> None:
+        states = np.array([model.state(bos=False)] * BEAM)
+        for words in words_or_ids:
+            _, states = model.advance_batch(states, words)
 
-    beams = [pairs[start : start + BEAM] for start in range(0, len(pairs), BEAM)]
-    ours = [(np.array([model.state(context) for context, _ in beam]), [word for _, word in beam]) for beam in beams]
-    theirs = [(their_state(context), word, real.State()) for context, word in pairs]
-    calls = lambda: [model.advance_batch(*beam)[0] for beam in ours], lambda: [peer.BaseScore(*row) for row in theirs]
-    our_time, their_time = (1e9 * seconds / len(pairs) for seconds in medians(9, *map(timed, calls)))
-    print_race(f"A beam of {BEAM:,} pairs, {kind}", our_time, "`BaseScore`", their_time, "ns a pair", 4)
+    def theirs() -> None:
+        states, after = [real.State() for _ in texts], [real.State() for _ in texts]
+        for words in steps:
+            [peer.BaseScore(*row) for row in zip(states, words, after, strict=True)]
+            states, after = after, states
+
+    ids = [np.array([model.id(word) for word in words]) for words in steps]
+    seconds = medians(15, timed(theirs), timed(partial(ours, ids)), timed(partial(ours, steps)))
+    their_time, *our_times = (1e9 * time / BEAM / len(steps) for time in seconds)
+    for given, time in zip(("ids", "strings"), our_times, strict=True):
+        print_race(f"A beam of {BEAM:,} {given}, {kind}", time, "`BaseScore`", their_time, "ns a pair", 4)
 
 
 def _decoding(large: Setting) -> None:

@@ -102,7 +102,7 @@ class Model:
         return Model, (self.path,)
 
     def __contains__(self, word: str | bytes) -> bool:
-        return self._decoder.id_of(_text(word)) != UNK
+        return (self._ids.get(word) or self.id(_text(word))) != UNK  # type: ignore[arg-type]
 
     def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
         if type(sentence) is str and is_plain(sentence):

@@ -2,6 +2,7 @@
 
 import mmap
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -36,6 +37,8 @@ def image_of(path: Path, opening: bytes, file: BinaryIO) -> Image:
     """Map a file whose opening has been read. One that is compressed, or is a pipe, is read into memory instead."""
     if path != STANDARD_STREAM and path.is_file():
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        with suppress(AttributeError, OSError):  # on Linux, read it in huge pages, which makes scoring faster
+            mapped.madvise(mmap.MADV_HUGEPAGE)
         if mapped[: len(opening)] == opening:
             return Image(np.frombuffer(mapped, np.uint8), display_name(path), path.absolute())
     data = bytearray(opening)

@@ -21,11 +21,16 @@ as_float: Callable[[Any], float] = cast(Any, np.float64)
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, nogil: bool = True) -> F:
     """Compile on first use, cache on disk, and run without the GIL."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=nogil, **_OPTIONS)(function)
     dispatcher._cache = cache_for(function)
     return cast(F, dispatcher)
+
+
+def brief_kernel(function: F) -> F:
+    """A kernel that is over sooner than the GIL could be released."""
+    return kernel(function, nogil=False)
 
 
 def inlined(function: F) -> F:

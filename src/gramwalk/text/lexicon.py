@@ -55,7 +55,9 @@ class Lexicon:
     def ids_of(self, words: Sequence[str]) -> Array:
         """Each token's id (uint32); UNK if the vocabulary lacks it."""
         with suppress(TypeError, UnicodeEncodeError):
-            listing = self.tokenizer.canonical("\n".join([*words, ""])).encode(errors="surrogateescape")
+            listing = self.tokenizer.canonical("\n".join(words) + "\n" * (len(words) > 0)).encode(
+                errors="surrogateescape"
+            )
             if len(ids := self.vocabulary.ids_of(listing)) == len(words):
                 return ids
         raise GramwalkError(f"Expected words, each a string of one line, not {reprlib.repr(words)}.")

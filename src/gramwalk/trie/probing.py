@@ -110,9 +110,11 @@ def score_after(trie: Trie, state: Array, word: int, after: Array) -> tuple[floa
 def prefetch_after(trie: Trie, state: Array, word: int) -> None:
     """Fetch what `score_after` may read."""
     key, order = np.uint64(_file_id(trie, word)), 1
+    prefetch(trie.cells, _unigram(trie, as_int(key)))
     while state[order] != NO_SLOT:
         key, table = _longer_key(key, state[order] >> 32), _table(trie, order + 1)
         prefetch(trie.cells, table.origin + _home(table, key) * table.width)
+        prefetch(trie.cells, table.origin + (_home(table, key) + 2) * table.width)
         order += 1
 
 

@@ -7,7 +7,7 @@ long to matter.
 import numpy as np
 
 from gramwalk.arrays import Array
-from gramwalk.jit import as_int, inlined, kernel
+from gramwalk.jit import as_int, brief_kernel, inlined, kernel
 from gramwalk.text.scanning import NO_CONTEXT
 from gramwalk.text.vocabulary import BOS
 from gramwalk.trie import probing
@@ -61,10 +61,12 @@ def prefetch_advance(trie: Trie, state: Array, word: int) -> None:
     if trie.directory[IS_HASHED]:
         probing.prefetch_after(trie, state, word)
         return
+    prefetch_slot(level_of(trie, 1), word)
     for order in range(1, depth_of(state) + 1):
         level, above = level_of(trie, order), level_of(trie, order + 1)
         first, size = children(level, state[order], above)
         prefetch_slot(above, first + home_slot(word, size, level.words))
+        prefetch_slot(above, first + home_slot(word, size, level.words) + 3)
 
 
 @kernel
@@ -106,10 +108,11 @@ def _copy_safely(trie: Trie, state: Array, copy: Array) -> None:
         copy[length] = state[length] if is_whole else NO_SLOT
 
 
-@kernel
+@brief_kernel
 def step(cells: Array, directory: Array, state: Array, word: int, after: Array) -> tuple[float, int]:
     """`advance` a caller's state into `after`, which may be the same array."""
     _copy_safely(Trie(cells, directory), state, after)
+    prefetch_advance(Trie(cells, directory), after, word)  # so that the orders' cache misses overlap
     return advance(cells, directory, after, word)
 
 
