@@ -8,6 +8,8 @@ import pytest
 
 import gramwalk
 
+pytest.register_assert_rewrite("tab")
+
 S = ["the cat sat", "the dog sat", "a cat ran"]
 SMOOTHERS = ["kneser-ney", "add-k", "witten-bell", "absolute", "katz"]
 COMMAND = [sys.executable, "-m", "gramwalk"]

@@ -203,6 +203,7 @@ def test_lmplz_as_training_scripts_call_it(write, tmp_path):
     values = values_of(out.read_text(encoding="utf-8"))
     assert "<s> </s>" in values
     assert values["the cat"][1] == pytest.approx(np.log10(0.25))
+    assert run("lmplz", "-o", 3, "--discount_fallback", "--prune", 0, 0, 1, "", stdin=b"a b\n").returncode == 0
     refused = run("lmplz", "-o", 2, stdin=b"a <unk> b\n")
     assert (refused.returncode, refused.stdout, "--skip_symbols" in refused.stderr) == (1, "", True)
 

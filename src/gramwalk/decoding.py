@@ -1,6 +1,7 @@
 """Scoring from a state, for decoders: one word, or a whole beam of (state, word) pairs."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -50,7 +51,7 @@ class Decoder:
         return log10s, after
 
     def _checked(self, states: Any, dimensions: int) -> Array:
-        if len({len(state) for state in states} if dimensions > 1 and type(states) is list else "1") <= 1:
+        with suppress(ValueError):  # of unequal lengths
             array = np.asarray(states)
             if array.dtype == np.int64 and array.ndim == dimensions and array.shape[-1] == self.trie.order + 1:
                 return array
