@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -11,6 +12,7 @@ import gramwalk
 from gramwalk.cli import console
 from gramwalk.files import as_path
 
+NUMBERS = re.compile(r"[\d. ]+")
 FILE = as_path  # as a parameter's type; the library says what is wrong with a file
 
 model = click.argument("model_path", metavar="MODEL", type=FILE)
@@ -52,7 +54,7 @@ class NumberListCommand(click.Command):
         names = {name for option in self.params if isinstance(option, NumberList) for name in option.opts}
         joined: list[str] = []
         for argument in args:
-            if len(joined) > 1 and joined[-2] in names and argument.replace(".", "", 1).isdecimal():
+            if len(joined) > 1 and joined[-2] in names and NUMBERS.fullmatch(f"{joined[-1]} {argument}"):
                 joined[-1] += f" {argument}"
             elif argument.partition("=")[0] in names:
                 joined += argument.split("=", 1)
