@@ -221,8 +221,8 @@ def test_query_prints_what_query_prints(path, options):
 
 
 def test_query_prints_kenlms_layout(write):
-    arpa = "\\data\\\nngram 1=4\n\\1-grams:\n-2 <unk>\n0 <s>\n-0.5 </s>\n-0.5 a\n"
+    arpa = "\\data\\\nngram 1=4\n\\1-grams:\n-4 <unk>\n0 <s>\n-1.5 </s>\n-0.5 a\n"
     assert run("query", write(arpa), stdin=b"a b").stdout == (
-        "a=3 1 -0.5\tb=0 1 -2\t</s>=2 1 -0.5\tTotal: -3 OOV: 1\n"
-        f"Perplexity including OOVs:\t10.0\nPerplexity excluding OOVs:\t{10**0.5}\nOOVs:\t1\nTokens:\t3\n"
+        "a=3 1 -0.5\tb=0 1 -4\t</s>=2 1 -1.5\tTotal: -6 OOV: 1\n"
+        "Perplexity including OOVs:\t100.0\nPerplexity excluding OOVs:\t10.0\nOOVs:\t1\nTokens:\t3\n"
     )
