@@ -94,6 +94,7 @@ def _slide(page, name: str, limit: float) -> tuple[int, int]:
 
 
 def _memory(page, server) -> None:
+    """From after the first 30,000 tokens, by when the browser has compiled the page's code."""
     tools = page.context.new_cdp_session(page)
 
     def megabytes_after(tokens: int) -> tuple[float, float]:
@@ -104,7 +105,7 @@ def _memory(page, server) -> None:
         return tools.send("Runtime.getHeapUsage")["usedSize"] / 1e6, int(resident) * 1024 / 1e6
 
     for name, early, late in zip(
-        ("page's heap", "server"), megabytes_after(10_000), megabytes_after(110_000), strict=True
+        ("page's heap", "server"), megabytes_after(30_000), megabytes_after(130_000), strict=True
     ):
         figures = f"{early:.1f} to {late:.1f} MB", "", f"{late / early - 1:+.0%}", "within 10%"
         print_row(f"Memory over 100,000 tokens, {name}", *figures, late <= 1.1 * early)

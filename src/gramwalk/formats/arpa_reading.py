@@ -93,6 +93,7 @@ class _Reader:
             raise self._fault("it opens a section that the header does not count")
         if self._is_cut and not self._heading:
             raise self._fault("it is cut short, with neither a line end nor `\\end\\`")
+        self._file.read(CHUNK)  # to its end, where a compressed file has its checksum
         return assembly.contents("ARPA", self._threads)
 
     def _open_section(self, order: int) -> bool:

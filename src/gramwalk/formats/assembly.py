@@ -4,7 +4,6 @@ A prefix or suffix that is not listed is added, with its backed-off probability 
 """
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError
 from gramwalk.formats.contents import Contents
-from gramwalk.formats.ngram_index import AHEAD, build_index, find_rows, hashes_of
+from gramwalk.formats.ngram_index import AHEAD, add_to_index, empty_index, find_rows, hashes_of
 from gramwalk.jit import kernel
 from gramwalk.jit.intrinsics import prefetch
 from gramwalk.text.tokenizers import Exact
@@ -61,11 +60,15 @@ class _Order:
         self.parents, self.words = np.empty(room, np.uint32), np.empty(room, np.uint32)
         self.log10s, self.backoffs = np.empty(room, np.float32), np.empty(room, np.float32)
         self.hashes = np.empty(room, np.uint64)
+        self._index_room = room
+        self._index: Array | None = None if is_top else empty_index(room)  # filled while threads parse
 
     def append(self, parents: Array, listing: Listing, hashes: Array) -> None:
         start, self.size = self.size, self.size + len(parents)
         if self.size > MAX_ROWS:
             raise GramwalkError(f"The model has more than {MAX_ROWS:,} {self.order}-grams, the limit: prune it first.")
+        if self.size > self._index_room:
+            self.forget_index()
         columns = parents, listing.words[:, -1], listing.log10s, listing.backoffs, hashes
         for name, values in zip(self.COLUMNS[: 3 if self.is_top else 5], columns, strict=False):
             column = getattr(self, name)
@@ -74,14 +77,18 @@ class _Order:
                 larger[:start] = column[:start]
                 setattr(self, name, column := larger)
             column[start : self.size] = values
-        self.forget_index()
+        if self._index is not None:
+            add_to_index(self._index, self.hashes[: self.size], start, self.order)
 
-    @cached_property
+    @property
     def index(self) -> Array:
-        return build_index(self.hashes[: self.size], self.order)
+        if self._index is None:
+            self._index, self._index_room = empty_index(self.size), self.size
+            add_to_index(self._index, self.hashes[: self.size], 0, self.order)
+        return self._index
 
     def forget_index(self) -> None:
-        vars(self).pop("index", None)
+        self._index = None
 
 
 class Assembly:
@@ -124,6 +131,7 @@ class Assembly:
         ngrams = [table.size for table in self._orders]
         for table in self._orders:
             del table.hashes
+            table.forget_index()
         tables, places, backoffs = [], np.zeros(1, np.uint32), np.zeros(1, np.float32)
         while self._orders:
             grouped, places, backoffs = _grouped(self._orders.pop(0), places, backoffs, threads)
@@ -155,19 +163,13 @@ def _grouped(table: _Order, context_places: Array, backoffs: Array, threads: int
     size, contexts = table.size, len(context_places)
     places = table.parents[:size]  # each row's context, then its context's place, and in the end its own place
     over_spans(_look_up, even_bounds(size), places, context_places, threads=threads)
-    # Each thread takes the rows of a range of contexts. `ends[c + 1]` counts up from context c's start to its end.
-    shares = even_bounds(contexts, max(1, -(-contexts // threads)))
-    ends = np.zeros(contexts + 2, np.uint32)
+    # `ends[c + 1]` counts up from context c's start to its end.
+    ends, pieces = np.zeros(contexts + 2, np.uint32), even_bounds(size, 1 << 22)
+    over_spans(_count_children, pieces, places, ends[2:], threads=1)
+    np.cumsum(ends, out=ends)
+    over_spans(_take_places, pieces, places, ends[1:], threads=1)
     own_backoffs = np.empty(0 if table.is_top else size, np.float32)
     grouped = NgramTable(ends[:-1], backoffs, np.empty(size, np.uint32), np.empty(size, np.float32))
-    pieces = [slice(start, start + (1 << 22)) for start in range(0, size, 1 << 22)]
-    for piece in pieces:
-        over_spans(_count_children, shares, places[piece], ends[2:], threads=threads)
-    np.cumsum(ends, out=ends)
-    for piece in pieces:
-        moved = np.empty_like(places[piece])
-        over_spans(_take_places, shares, places[piece], ends[1:], moved, threads=threads)
-        places[piece] = moved
     for source, target in (
         (table.words, grouped.words),
         (table.log10s, grouped.log10s),
@@ -187,19 +189,19 @@ def _look_up(start: int, stop: int, values: Array, table: Array) -> None:
 
 @kernel
 def _count_children(start: int, stop: int, contexts: Array, counts: Array) -> None:
-    for row in range(len(contexts)):
-        prefetch(counts, min(max(contexts[min(row + 2 * AHEAD, len(contexts) - 1)], start), stop))
-        if start <= contexts[row] < stop:
-            counts[contexts[row]] += 1
+    for row in range(start, stop):
+        prefetch(counts, contexts[min(row + 2 * AHEAD, stop - 1)])
+        counts[contexts[row]] += 1
 
 
 @kernel
-def _take_places(start: int, stop: int, contexts: Array, next_free: Array, places: Array) -> None:
-    for row in range(len(contexts)):
-        prefetch(next_free, min(max(contexts[min(row + 2 * AHEAD, len(contexts) - 1)], start), stop))
-        if start <= contexts[row] < stop:
-            places[row] = next_free[contexts[row]]
-            next_free[contexts[row]] += 1
+def _take_places(start: int, stop: int, contexts: Array, next_free: Array) -> None:
+    """Replace each row's context by the next free place among that context's children."""
+    for row in range(start, stop):
+        prefetch(next_free, contexts[min(row + 2 * AHEAD, stop - 1)])
+        context = contexts[row]
+        contexts[row] = next_free[context]
+        next_free[context] += 1
 
 
 @kernel

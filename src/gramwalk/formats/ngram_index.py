@@ -11,7 +11,7 @@ from gramwalk.arrays import Array
 from gramwalk.jit import as_int, inlined, kernel
 from gramwalk.jit.intrinsics import load_eight, prefetch, stack_array, store_eight
 from gramwalk.text.vocabulary import HALF, MIXER
-from gramwalk.threads import even_bounds, over_spans
+from gramwalk.threads import over_spans
 from gramwalk.trie.building import DuplicateError
 from gramwalk.trie.layout import MAX_ORDER
 
@@ -30,11 +30,14 @@ def hashes_of(ids: Array) -> Array:
     return hashes
 
 
-def build_index(hashes: Array, order: int) -> Array:
-    index = np.zeros((len(hashes) * 3 // 2 + 1) * BUCKET, np.uint32)
-    if not all(over_spans(_insert, even_bounds(len(hashes), 1 << 22), hashes, index, threads=1)):
+def empty_index(room: int) -> Array:
+    return np.zeros((room * 3 // 2 + 1) * BUCKET, np.uint32)
+
+
+def add_to_index(index: Array, hashes: Array, start: int, order: int) -> None:
+    """Add the rows from `start` on."""
+    if not all(over_spans(_insert, [*range(start, len(hashes), 1 << 22), len(hashes)], hashes, index, threads=1)):
         raise DuplicateError(order)
-    return index
 
 
 def find_rows(index: Array, ids: Array, first: int, stop: int) -> Array:
