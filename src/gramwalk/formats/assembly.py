@@ -12,6 +12,7 @@ from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError
 from gramwalk.formats.contents import Contents
 from gramwalk.formats.ngram_index import AHEAD, add_to_index, empty_index, find_rows, hashes_of
+from gramwalk.histogram import histogram
 from gramwalk.jit import kernel
 from gramwalk.jit.intrinsics import prefetch
 from gramwalk.text.tokenizers import Exact
@@ -164,10 +165,9 @@ def _grouped(table: _Order, context_places: Array, backoffs: Array, threads: int
     places = table.parents[:size]  # each row's context, then its context's place, and in the end its own place
     over_spans(_look_up, even_bounds(size), places, context_places, threads=threads)
     # `ends[c + 1]` counts up from context c's start to its end.
-    ends, pieces = np.zeros(contexts + 2, np.uint32), even_bounds(size, 1 << 22)
-    over_spans(_count_children, pieces, places, ends[2:], threads=1)
-    np.cumsum(ends, out=ends)
-    over_spans(_take_places, pieces, places, ends[1:], threads=1)
+    ends = np.zeros(contexts + 2, np.uint32)
+    np.cumsum(histogram(places, contexts), out=ends[2:])
+    over_spans(_take_places, even_bounds(size, 1 << 22), places, ends[1:], threads=1)
     own_backoffs = np.empty(0 if table.is_top else size, np.float32)
     grouped = NgramTable(ends[:-1], backoffs, np.empty(size, np.uint32), np.empty(size, np.float32))
     for source, target in (
@@ -185,13 +185,6 @@ def _look_up(start: int, stop: int, values: Array, table: Array) -> None:
     for at in range(start, stop):
         prefetch(table, values[min(at + 2 * AHEAD, stop - 1)])
         values[at] = table[values[at]]
-
-
-@kernel
-def _count_children(start: int, stop: int, contexts: Array, counts: Array) -> None:
-    for row in range(start, stop):
-        prefetch(counts, contexts[min(row + 2 * AHEAD, stop - 1)])
-        counts[contexts[row]] += 1
 
 
 @kernel

@@ -13,6 +13,7 @@ import numpy as np
 from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError, whole_number
 from gramwalk.files import FileName, as_path
+from gramwalk.histogram import histogram
 from gramwalk.text.reading import read_lines
 from gramwalk.text.scanning import scan
 from gramwalk.text.sources import encode
@@ -28,7 +29,6 @@ from gramwalk.text.vocabulary import (
     vocabulary_of,
 )
 from gramwalk.threads import even_bounds, map_in_order, over_spans
-from gramwalk.training.histogram import histogram
 
 MAX_TOKENS = (1 << 32) - 2  # with sentence markers; positions and counts are uint32
 

@@ -12,12 +12,12 @@ import numpy as np
 
 from gramwalk import progress
 from gramwalk.arrays import Array
+from gramwalk.histogram import AHEAD
 from gramwalk.jit import as_int, inlined, kernel
 from gramwalk.jit.intrinsics import prefetch
 from gramwalk.text.vocabulary import EOS
 from gramwalk.threads import PIECE, even_bounds, group_bounds, map_in_order, over_spans
 from gramwalk.training.corpus import Corpus
-from gramwalk.training.histogram import AHEAD
 from gramwalk.trie.building import NO_ROW
 
 LARGEST_SHARE = 1 << 24  # positions sorted in one call

@@ -11,12 +11,12 @@ import numpy as np
 
 from gramwalk import progress
 from gramwalk.arrays import Array
+from gramwalk.histogram import AHEAD
 from gramwalk.jit import as_int, kernel
 from gramwalk.jit.intrinsics import prefetch
 from gramwalk.text.vocabulary import BOS, EOS, MARKERS, UNK, Vocabulary, vocabulary_of
 from gramwalk.threads import group_bounds, over_spans
 from gramwalk.training.counting import CountTable
-from gramwalk.training.histogram import AHEAD
 from gramwalk.training.recipe import Recipe
 from gramwalk.training.smoothers import SMOOTHERS, Order
 from gramwalk.trie.building import NgramTable

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gramwalk.arrays import Array
-from gramwalk.training.histogram import histogram
+from gramwalk.histogram import histogram
 
 KATZ_LIMIT = 5  # the highest count that Katz discounts
 
