@@ -5,8 +5,9 @@ import reprlib
 import sys
 import warnings
 from collections.abc import Mapping
+from importlib import import_module
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -43,6 +44,16 @@ def one_of(name: str, value: object, choices: Mapping[str, T]) -> T:
     if not isinstance(value, str) or value not in choices:
         raise GramwalkError(f"There is no {name} {reprlib.repr(value)}: choose one of {', '.join(choices)}.")
     return choices[value]
+
+
+def extra(module: str, name: str, purpose: str) -> Any:
+    """Import a library that comes with the optional extra of this name."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise GramwalkError(
+            f"{purpose} needs {module.partition('.')[0]} ({error}): install it with `pip install 'gramwalk[{name}]'`."
+        ) from None
 
 
 def _out_of_range(name: str, value: object, kind: str, low: float, high: float) -> GramwalkError:

@@ -37,6 +37,25 @@ def display_name(path: Path) -> str:
     return "standard input" if path == STANDARD_STREAM else str(path)
 
 
+def is_compressed(path: Path) -> bool:
+    """Going by its name."""
+    return path.suffix.lower() in COMPRESSIONS
+
+
+def plain_suffix(path: Path) -> str:
+    """The one before any that says compression, in lower case."""
+    return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
+
+
+def is_replaceable(path: Path) -> bool:
+    """False for standard output, a pipe or a device."""
+    return path != STANDARD_STREAM and (path.is_file() or not path.exists())
+
+
+def is_plain_file(path: Path) -> bool:
+    return is_replaceable(path) and not is_compressed(path)
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[BinaryIO]:
     """The file's bytes, decompressed."""
@@ -77,13 +96,26 @@ def writing(path: Path, stays_cached: bool = False) -> Iterator[BinaryIO]:
     Unless it `stays_cached`, a large file is written through a small part of the system's memory.
     """
     check_writable(path)
+    with _explained(path), _destination(path, stays_cached) as file:
+        if compression := COMPRESSIONS.get(path.suffix.lower()):
+            with xopen(file, "wb", format=compression, threads=0) as compressor:
+                yield compressor
+        else:
+            yield file
+
+
+def publish(draft: Path, path: Path) -> None:
+    """Move a complete file, which is on disk, over any that is at `path`."""
+    with _explained(path):
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
+        draft.replace(path.resolve())
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
     try:
-        with _destination(path, stays_cached) as file:
-            if compression := COMPRESSIONS.get(path.suffix.lower()):
-                with xopen(file, "wb", format=compression, threads=0) as compressor:
-                    yield compressor
-            else:
-                yield file
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -97,7 +129,7 @@ def _destination(path: Path, stays_cached: bool) -> Iterator[BinaryIO]:
         sys.stdout.flush()
         with open(sys.stdout.fileno(), "wb", closefd=False) as file:
             yield file
-    elif path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+    elif not is_replaceable(path):
         with path.open("wb") as file:
             yield file
     else:
@@ -118,9 +150,7 @@ def _replacing(path: Path, stays_cached: bool) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
             if nameless:  # giving any descriptor selects linkat, which can follow the link
                 os.link(OPEN_FILES / str(file.fileno()), draft, src_dir_fd=file.fileno())
-        with suppress(FileNotFoundError):
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        publish(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 

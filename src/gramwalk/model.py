@@ -17,16 +17,18 @@ import numpy as np
 from gramwalk.arrays import Array
 from gramwalk.decoding import Decoder
 from gramwalk.errors import GramwalkError, warn, whole_number
-from gramwalk.files import COMPRESSIONS, STANDARD_STREAM, FileName, as_path, writing
+from gramwalk.files import FileName, as_path, writing
 from gramwalk.formats import arpa_writing, native
 from gramwalk.formats.contents import Contents
 from gramwalk.formats.image import Image
-from gramwalk.formats.opening import open_image, read_image, read_model
+from gramwalk.formats.opening import is_arpa_name, open_image, read_image, read_model
 from gramwalk.results import Evaluation, Ngram, Token, evaluations_of
+from gramwalk.text.choosing import tokenizer_for
 from gramwalk.text.lexicon import Lexicon
+from gramwalk.text.records import Reading
 from gramwalk.text.scanning import DOCUMENT_TAIL, NO_CONTEXT
-from gramwalk.text.sources import Document, Source, document_blocks, source_blocks
-from gramwalk.text.tokenizers import Tokenizer, tokenizer_named
+from gramwalk.text.sources import Document, Source, source_blocks
+from gramwalk.text.tokenizers import Tokenizer
 from gramwalk.text.vocabulary import BOS, NO_WORD, UNK
 from gramwalk.threads import even_bounds, map_in_order, thread_count
 from gramwalk.trie.listing import list_ngrams
@@ -63,7 +65,7 @@ class Model:
 
     @property
     def vocabulary(self) -> tuple[str, ...]:
-        """The words by id: `<unk>`, `<s>`, `</s>`, and then the others by falling count."""
+        """The words by id: `<unk>`, `<s>`, `</s>`, and then the others, in a trained model by falling count."""
         return self._lexicon.words
 
     @property
@@ -112,17 +114,24 @@ class Model:
         return float(self.score_batch([text], threads=1, bos=bos, eos=eos)[0])
 
     def score_batch(
-        self, sentences: Iterable[Document], threads: int | None = None, *, bos: bool = True, eos: bool = True
+        self, sentences: Any, threads: int | None = None, *, bos: bool = True, eos: bool = True, ids: str | None = None
     ) -> Array:
-        """The `score` of each, as a float64 array."""
-        return self._tallies(document_blocks(sentences, self._tokenizer), threads, bos, eos)[:, TOTAL_LOG10].copy()
+        """The `score` of each, as a float64 array.
+
+        It takes any iterable of texts, an Arrow, pandas or Polars column, or a row of token ids for each sentence.
+        With a subword tokenizer, `ids` says whose ids those are: the "tokenizer"'s or the "vocabulary"'s.
+        """
+        return self._tallies(self._lexicon.batch_streams(sentences, bos, eos, ids), threads)[:, TOTAL_LOG10].copy()
 
     def perplexity(self, text: Document) -> float:
         return float(self.evaluate_batch([text], threads=1).perplexity[0])
 
-    def evaluate(self, source: Source, *, encoding: str = "utf-8", threads: int | None = None) -> Evaluation:
+    def evaluate(
+        self, source: Source, *, field: str | None = None, encoding: str = "utf-8", threads: int | None = None
+    ) -> Evaluation:
         """The perplexity of a file, a folder, or an iterable of sentences or Paths."""
-        totals = self._tallies(source_blocks(source, self._tokenizer, encoding), threads).sum(axis=0, keepdims=True)
+        blocks = source_blocks(source, self._tokenizer, Reading(encoding, field))
+        totals = self._tallies(self._lexicon.streams(blocks), threads).sum(axis=0, keepdims=True)
         evaluation = Evaluation(*evaluations_of(totals)[0].tolist()[:-1])
         if not evaluation.tokens:
             raise GramwalkError("The text to evaluate is empty: give text with at least one word in it.")
@@ -135,10 +144,10 @@ class Model:
         return evaluation
 
     def evaluate_batch(
-        self, sentences: Iterable[Document], threads: int | None = None, *, bos: bool = True, eos: bool = True
+        self, sentences: Any, threads: int | None = None, *, bos: bool = True, eos: bool = True, ids: str | None = None
     ) -> np.recarray[Any, Any]:
-        """A record array with the fields of an Evaluation and `log10_known`, and a row for each."""
-        return evaluations_of(self._tallies(document_blocks(sentences, self._tokenizer), threads, bos, eos))
+        """A record array with the fields of an Evaluation and `log10_known`, for each of what `score_batch` takes."""
+        return evaluations_of(self._tallies(self._lexicon.batch_streams(sentences, bos, eos, ids), threads))
 
     def state(self, context: Document = "", bos: bool = True) -> Array:
         """All of a context that can still matter, as an opaque array. Equal states give equal scores."""
@@ -233,10 +242,9 @@ class Model:
     def save(self, path: FileName, *, arpa: bool = False, threads: int | None = None) -> None:
         """Write our own format, or ARPA: if asked, or if the name is `-` or ends in .arpa before any compression."""
         path, threads = as_path(path), thread_count(threads)
-        plain_name = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
         self._require_listing()
         self.verify()  # so that damage never gets a fresh checksum
-        if not arpa and path != STANDARD_STREAM and plain_name.suffix.lower() != ".arpa":
+        if not arpa and not is_arpa_name(path):
             with writing(path, stays_cached=True) as file:
                 native.write(self._contents, file)
             return
@@ -271,19 +279,19 @@ class Model:
                 "use the ARPA file that it came from, or a KenLM trie."
             )
 
-    def _tallies(self, blocks: Iterator[bytes], threads: int | None, bos: bool = True, eos: bool = True) -> Array:
-        def tally_block(block: bytes) -> Array:
-            return tally(self._lexicon.scan(block, bos, eos).ids, self._trie)
-
-        return np.concatenate([np.empty((0, TALLY)), *map_in_order(tally_block, blocks, thread_count(threads))])
+    def _tallies(self, streams: Iterator[Callable[[], Array]], threads: int | None) -> Array:
+        tallies = map_in_order(lambda stream: tally(stream(), self._trie), streams, thread_count(threads))
+        return np.concatenate([np.empty((0, TALLY)), *tallies])
 
 
-def load(path: FileName, *, tokenizer: str | None = None, lowercase: bool = False, threads: int | None = None) -> Model:
+def load(
+    path: FileName, *, tokenizer: FileName | None = None, lowercase: bool = False, threads: int | None = None
+) -> Model:
     """Open our own format, ARPA or a KenLM binary, whichever the content is.
 
     Other tools' files record no tokenizer, and get `exact`. `tokenizer` and `lowercase` replace what the file says.
     """
-    chosen = None if tokenizer is None else tokenizer_named(tokenizer, lowercase)
+    chosen = None if tokenizer is None else tokenizer_for(tokenizer, lowercase)
     contents, image = read_model(as_path(path), thread_count(threads))
     recorded = replace(contents.tokenizer, lowercase=True) if lowercase else contents.tokenizer
     return Model(contents._replace(tokenizer=chosen or recorded), image)

@@ -2,12 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice, pairwise
 from typing import Any, TypeVar
-
-import numpy as np
 
 from gramwalk.arrays import Array
 from gramwalk.errors import whole_number
@@ -26,18 +24,26 @@ def thread_count(threads: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def drained(items: list[T]) -> Iterator[T]:
+    """A list's items, taken out of it one by one, so that each can be freed once it has been used."""
+    items.reverse()
+    while items:
+        yield items.pop()
+
+
 def map_in_order(function: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
     """Like `map`, but on threads, reading only a few items ahead. No thread outlives it, so `fork` stays safe."""
     items = iter(items)
     opening = list(islice(items, 2))
-    if threads == 1 or len(opening) < 2:
-        yield from map(function, chain(opening, items))
+    is_serial, items = threads == 1 or len(opening) < 2, chain(drained(opening), items)
+    if is_serial:
+        yield from map(function, items)
         return
     pool = ThreadPoolExecutor(threads)
     running: deque[Future[R]] = deque()
     try:
-        for item in chain(opening, items):
-            running.append(pool.submit(function, item))
+        for future in map(lambda item: pool.submit(function, item), items):
+            running.append(future)
             if len(running) > 2 * threads:
                 yield running.popleft().result()
         while running:
@@ -56,6 +62,12 @@ def even_bounds(size: int, step: int = PIECE) -> list[int]:
 
 
 def group_bounds(starts: Array, step: int = PIECE) -> list[int]:
-    """Bounds over groups, where group i is elements `starts[i]:starts[i + 1]`, with about `step` elements between."""
-    cuts = np.searchsorted(starts, np.arange(step, int(starts[-1]), step).astype(starts.dtype))
-    return sorted({0, *cuts.tolist(), len(starts) - 1})
+    """Bounds over groups, where group i is elements `starts[i]:starts[i + 1]`.
+
+    Between two bounds lie at most `step` elements, or else just one group.
+    """
+    bounds, total = [0], int(starts[-1])
+    while bounds[-1] < len(starts) - 1:
+        limit = starts.dtype.type(min(int(starts[bounds[-1]]) + step, total))
+        bounds.append(max(int(starts.searchsorted(limit, "right")) - 1, bounds[-1] + 1))
+    return bounds

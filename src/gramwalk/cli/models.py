@@ -30,8 +30,18 @@ from gramwalk.cli import console, options
 @click.option("--vocabulary", type=options.FILE, metavar="FILE", help="Keep only these words, one a line.")
 @click.option("--max-words", type=int, help="Keep only this many of the commonest words.")
 @click.option("--min-count", default=1, help="Keep only words seen at least this often.")
+@options.field
+@click.option(
+    "--weights", metavar="WHERE", help="Each line's count is its first or last word, or this field of a record."
+)
+@click.option("--counts", is_flag=True, help="The input lists n-grams with their counts, as SRILM's count files do.")
 @options.encoding
 @options.threads
+@click.option(
+    "--memory", metavar="SIZE", help="The most to use, such as 500M, 4G or 80%.  [default: most of what is free]"
+)
+@options.temp_dir
+@options.scheduler
 def train(corpus: tuple[Path, ...], out: Path, **settings: Any) -> None:
     """Train a model on text files or folders."""
     with console.progress_bar():

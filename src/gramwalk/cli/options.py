@@ -19,6 +19,11 @@ model = click.argument("model_path", metavar="MODEL", type=FILE)
 tokenizer = click.option("--tokenizer", help="For a model whose file records none: words, exact, prose or chars.")
 lowercase = click.option("--lowercase", is_flag=True, help="Lowercase all text, as for a model trained so.")
 encoding = click.option("--encoding", default="utf-8", help="The encoding of text files without a byte-order mark.")
+field = click.option("--field", metavar="NAME", help="The text's field in JSONL, CSV or Parquet.  [default: text]")
+temp_dir = click.option(
+    "--temp-dir", type=FILE, metavar="DIR", help="For temporary files.  [default: the output's folder]"
+)
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster; local starts one here.")
 threads = click.option("--threads", type=int, help="Threads to use.  [default: one for each core]")
 
 

@@ -9,15 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gramwalk.arrays import Array
+from gramwalk.bulk import gathered, scattered, sorted_places
 from gramwalk.errors import GramwalkError
 from gramwalk.formats.contents import Contents
-from gramwalk.formats.ngram_index import AHEAD, add_to_index, empty_index, find_rows, hashes_of
-from gramwalk.histogram import histogram
-from gramwalk.jit import kernel
-from gramwalk.jit.intrinsics import prefetch
+from gramwalk.formats.ngram_index import add_to_index, empty_index, find_rows, hashes_of
 from gramwalk.text.tokenizers import Exact
 from gramwalk.text.vocabulary import BOS, EOS, MARKER_LISTING, MARKERS, GrowingVocabulary, Vocabulary, vocabulary_of
-from gramwalk.threads import even_bounds, over_spans
 from gramwalk.trie.building import NO_ROW, NgramTable, build_trie
 from gramwalk.trie.listing import Listing
 
@@ -161,44 +158,10 @@ def _grouped(table: _Order, context_places: Array, backoffs: Array, threads: int
 
     Gives the same two things for this order, beside its table.
     """
-    size, contexts = table.size, len(context_places)
-    places = table.parents[:size]  # each row's context, then its context's place, and in the end its own place
-    over_spans(_look_up, even_bounds(size), places, context_places, threads=threads)
-    # `ends[c + 1]` counts up from context c's start to its end.
-    ends = np.zeros(contexts + 2, np.uint32)
-    np.cumsum(histogram(places, contexts), out=ends[2:])
-    over_spans(_take_places, even_bounds(size, 1 << 22), places, ends[1:], threads=1)
-    own_backoffs = np.empty(0 if table.is_top else size, np.float32)
-    grouped = NgramTable(ends[:-1], backoffs, np.empty(size, np.uint32), np.empty(size, np.float32))
-    for source, target in (
-        (table.words, grouped.words),
-        (table.log10s, grouped.log10s),
-        (table.backoffs, own_backoffs),
-    ):
-        cells = source.view(np.uint32), target.view(np.uint32)
-        over_spans(_scatter, even_bounds(len(target)), places, *cells, threads=threads)
-    return grouped, places, own_backoffs
-
-
-@kernel
-def _look_up(start: int, stop: int, values: Array, table: Array) -> None:
-    for at in range(start, stop):
-        prefetch(table, values[min(at + 2 * AHEAD, stop - 1)])
-        values[at] = table[values[at]]
-
-
-@kernel
-def _take_places(start: int, stop: int, contexts: Array, next_free: Array) -> None:
-    """Replace each row's context by the next free place among that context's children."""
-    for row in range(start, stop):
-        prefetch(next_free, contexts[min(row + 2 * AHEAD, stop - 1)])
-        context = contexts[row]
-        contexts[row] = next_free[context]
-        next_free[context] += 1
-
-
-@kernel
-def _scatter(start: int, stop: int, places: Array, source: Array, target: Array) -> None:
-    for row in range(start, stop):
-        prefetch(target, places[min(row + 2 * AHEAD, stop - 1)])
-        target[places[row]] = source[row]
+    size = table.size
+    # In place: each row's context, then its context's place, and in the end its own place.
+    places = gathered(context_places, table.parents[:size], table.parents[:size], threads)
+    places, starts = sorted_places(places, len(context_places), places)
+    columns = table.words[:size], table.log10s[:size], table.backoffs[: 0 if table.is_top else size]
+    words, log10s, own_backoffs = (scattered(column, places, threads=threads) for column in columns)
+    return NgramTable(starts, backoffs, words, log10s), places, own_backoffs

@@ -1,11 +1,12 @@
 """Our own model file, as docs/file-format.md describes it."""
 
 import json
+import os
 import struct
 import zlib
 from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any, BinaryIO
+from itertools import chain, pairwise
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -14,41 +15,81 @@ from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError, whole_number
 from gramwalk.formats.contents import Contents
 from gramwalk.formats.image import Image
-from gramwalk.text.tokenizers import tokenizer_named
+from gramwalk.text.choosing import recorded_tokenizer
+from gramwalk.text.tokenizers import Tokenizer
 from gramwalk.text.vocabulary import MARKERS, PADDING, Vocabulary
 from gramwalk.trie.layout import MAX_ORDER, assemble
 
 MAGIC = b"\x89gram\r\n\0"
-VERSION = 1
+VERSION = 2  # version 1 lacks the tokenizer's definition and quantised levels
 OPENING = struct.Struct("<8sIII")  # magic, version, the header's length and its checksum
 CHECKSUM = struct.Struct("<I")
 ALIGNMENT = 64
-ARRAYS = {"spelling": "u1", "offsets": "<i8", "table": "<u8", "bases": "<i8", "cells": "<u4"}
+ARRAYS = {"definition": "u1", "spelling": "u1", "offsets": "<i8", "table": "<u8", "bases": "<i8", "cells": "<u4"}
 
 ALWAYS_VERIFIED = 1 << 24  # a file of up to this many bytes is checked whenever it is opened
 PIECE = 1 << 22  # bytes written or checked at a time
 
 
+class Outline(NamedTuple):
+    """A trie without its cells."""
+
+    slots: list[int]
+    block_bits: int
+    bases: Array
+    cells: int
+    is_quantised: bool
+
+
 def write(contents: Contents, file: BinaryIO) -> None:
     tokenizer, vocabulary, trie, ngrams, training = contents
-    arrays = [array.reshape(-1) for array in (*vocabulary, trie.bases, trie.cells)]
+    outline = Outline(trie.slots, trie.block_bits, trie.bases, len(trie.cells), trie.is_quantised)
+    opening = front(tokenizer, vocabulary, outline, ngrams, training)
+    checksum = position = 0
+    for piece in chain(_pieces(np.frombuffer(opening, np.uint8)), _pieces(trie.cells.view(np.uint8), len(opening))):
+        progress.report("Writing the model", position, len(opening) + trie.cells.nbytes)
+        file.write(piece)
+        checksum, position = zlib.crc32(piece, checksum), position + len(piece)
+    file.write(_ending(position, checksum))
+
+
+def complete(file: BinaryIO, opening: bytes) -> None:
+    """Finish a file that has its cells, after a gap for the `front`."""
+    file.write(opening)
+    checksum, size = zlib.crc32(opening), os.fstat(file.fileno()).st_size
+    while piece := file.read(PIECE):
+        progress.report("Writing the model", file.tell(), size)
+        checksum = zlib.crc32(piece, checksum)
+    file.write(_ending(size, checksum))
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def front(
+    tokenizer: Tokenizer, vocabulary: Vocabulary, outline: Outline, ngrams: list[int], training: dict[str, Any]
+) -> bytes:
+    """All that comes before the cells."""
+    arrays = [
+        array.reshape(-1) for array in (np.frombuffer(tokenizer.definition, np.uint8), *vocabulary, outline.bases)
+    ]
     description = {
         "tokenizer": {"name": tokenizer.name, "lowercase": tokenizer.lowercase},
         "ngrams": ngrams,
-        "slots": trie.slots,
-        "block_bits": trie.block_bits,
-        "arrays": dict(zip(ARRAYS, map(len, arrays), strict=True)),
+        "slots": outline.slots,
+        "block_bits": outline.block_bits,
+        "quantised": outline.is_quantised,
+        "arrays": dict(zip(ARRAYS, [*map(len, arrays), outline.cells], strict=True)),
         "training": training,
     }
     header = json.dumps(description).encode()
     opening = OPENING.pack(MAGIC, VERSION, len(header), zlib.crc32(header)) + header
-    checksum = position = 0
-    for section in (np.frombuffer(opening, np.uint8), *(array.view(np.uint8) for array in arrays)):
-        for piece in (*_pieces(section, position), memoryview(bytes(-len(section) % ALIGNMENT))):
-            file.write(piece)
-            checksum = zlib.crc32(piece, checksum)
-            position += len(piece)
-    file.write(CHECKSUM.pack(checksum))
+    sections = memoryview(opening), *(array.view(np.uint8).data for array in arrays)
+    return b"".join(part for section in sections for part in (section, bytes(-len(section) % ALIGNMENT)))
+
+
+def _ending(position: int, checksum: int) -> bytes:
+    padding = bytes(-position % ALIGNMENT)
+    return padding + CHECKSUM.pack(zlib.crc32(padding, checksum))
 
 
 def read(image: Image) -> Contents:
@@ -56,7 +97,7 @@ def read(image: Image) -> Contents:
     if len(image.data) < OPENING.size:
         raise image.damaged("it is cut short")
     _, version, length, checksum = OPENING.unpack_from(image.data.data)
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise GramwalkError(
             f"{image.name} is damaged, or in a newer format (version {version}) than this gramwalk reads: upgrade it."
         )
@@ -83,15 +124,17 @@ def verify(image: Image) -> None:
 
 def _contents(header: dict[str, Any], data: Array, position: int) -> Contents:
     """Checks all that kernels rely on without checking it themselves."""
-    spans = {}
+    spans, lengths = {}, {"definition": 0} | header["arrays"]
     for name, dtype in ARRAYS.items():
         start = position + -position % ALIGNMENT
-        position = start + whole_number(name, header["arrays"][name], 1) * np.dtype(dtype).itemsize
+        position = start + whole_number(name, lengths[name], int(name != "definition")) * np.dtype(dtype).itemsize
         spans[name] = slice(start, position)
     size = position + -position % ALIGNMENT + CHECKSUM.size
     if len(data) != size:
         raise ValueError(f"it {'is cut short at' if len(data) < size else 'has'} {len(data):,} bytes, not {size:,}")
-    spelling, offsets, table, bases, cells = (data[spans[name]].view(dtype) for name, dtype in ARRAYS.items())
+    definition, spelling, offsets, table, bases, cells = (
+        data[spans[name]].view(dtype) for name, dtype in ARRAYS.items()
+    )
 
     slots = [whole_number("slots", size, 0) for size in header["slots"]]
     ngrams = [whole_number("ngrams", count, 0, size) for count, size in zip(header["ngrams"], slots, strict=True)]
@@ -101,8 +144,10 @@ def _contents(header: dict[str, Any], data: Array, position: int) -> Contents:
         raise ValueError("its vocabulary has the wrong size")
     if offsets[0] != 0 or (offsets[1:] <= offsets[:-1]).any():
         raise ValueError("its words are out of order")
-    trie = assemble(cells, bases, slots, whole_number("block_bits", header["block_bits"], 0, 32))
-    return Contents(tokenizer_named(**header["tokenizer"]), vocabulary, trie, ngrams, dict(header["training"]))
+    block_bits = whole_number("block_bits", header["block_bits"], 0, 32)
+    trie = assemble(cells, bases, slots, block_bits, bool(header.get("quantised")))
+    tokenizer = recorded_tokenizer(definition.tobytes(), **header["tokenizer"])
+    return Contents(tokenizer, vocabulary, trie, ngrams, dict(header["training"]))
 
 
 def _pieces(data: Array, position: int = 0) -> Iterator[memoryview]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gramwalk.errors import GramwalkError
-from gramwalk.files import display_name, reading
+from gramwalk.files import STANDARD_STREAM, display_name, plain_suffix, reading
 from gramwalk.formats import arpa_reading, kenlm_binary, native
 from gramwalk.formats.contents import Contents
 from gramwalk.formats.image import Image, image_of
@@ -16,6 +16,11 @@ def is_model_file(path: Path) -> bool:
     with reading(path) as file:
         opening = file.read(OPENING)
     return opening.startswith(BINARY) or arpa_reading.is_arpa(opening)
+
+
+def is_arpa_name(path: Path) -> bool:
+    """Whether a model that is saved under this name is ARPA."""
+    return path == STANDARD_STREAM or plain_suffix(path) == ".arpa"
 
 
 def open_image(path: Path) -> Image:

@@ -1,16 +1,19 @@
 """A tokenizer with a vocabulary: from a caller's text to ids, and back."""
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError
+from gramwalk.text import columns
 from gramwalk.text.scanning import NO_CONTEXT, Scan, pack_documents, scan
-from gramwalk.text.sources import Document, encode
+from gramwalk.text.sources import Document, document_blocks, encode
+from gramwalk.text.subwords import Subwords
 from gramwalk.text.tokenizers import Tokenizer
 from gramwalk.text.vocabulary import BOS, EOS, NO_WORD, Vocabulary
 
@@ -25,6 +28,21 @@ class Lexicon:
 
     def scan(self, packed: bytes, bos: bool = True, eos: bool = True) -> Scan:
         return scan(packed, self.tokenizer, self.vocabulary, bos, eos)
+
+    def streams(self, blocks: Iterable[bytes], bos: bool = True, eos: bool = True) -> Iterator[Callable[[], Array]]:
+        """For each packed block, a call that gives its ids, on any thread."""
+        return (partial(self._stream, block, bos, eos) for block in blocks)
+
+    def batch_streams(self, batch: Any, bos: bool, eos: bool, ids: str | None) -> Iterator[Callable[[], Array]]:
+        """The same for documents: texts, a column of them, or rows of ids."""
+        column = columns.arrow_column(batch)
+        if (rows := columns.id_rows(batch, column)) is not None:
+            own_ids = self._own_ids(ids)
+            return (partial(columns.stream_of, piece, own_ids, bool(bos), bool(eos)) for piece in rows.pieces())
+        if column is not None and columns.holds_text(column) and not self.tokenizer.rewrites:
+            return self.streams(columns.packed_text(column), bos, eos)
+        documents = batch if column is None else columns.documents_in(column)
+        return self.streams(document_blocks(documents, self.tokenizer), bos, eos)
 
     def scan_document(self, document: Document, bos: bool, eos: bool) -> Scan:
         ids, strangers = self.scan(pack_documents(encode([document], self.tokenizer)), bos, eos)
@@ -70,6 +88,28 @@ class Lexicon:
     def spell(self, ids: Array) -> str:
         """Each word followed by a space, and a newline for each `</s>`."""
         return "".join(self._spaced_words[ids].tolist())
+
+    def _stream(self, packed: bytes, bos: bool, eos: bool) -> Array:
+        return self.scan(packed, bos, eos).ids
+
+    def _own_ids(self, numbering: str | None) -> Array:
+        """The vocabulary's id for each of a caller's."""
+        has_own = isinstance(self.tokenizer, Subwords)
+        if numbering == "vocabulary" or (numbering is None and not has_own):
+            return self._vocabulary_ids
+        if numbering == "tokenizer" and has_own:
+            return self._piece_ids
+        choices = 'ids="tokenizer" if the tokenizer gave them, or ' * has_own + 'ids="vocabulary"'
+        raise GramwalkError(f"Say how the tokens are numbered: {choices} for indices into the model's vocabulary.")
+
+    @cached_property
+    def _vocabulary_ids(self) -> Array:
+        return np.arange(self.vocabulary.size, dtype=np.uint32)
+
+    @cached_property
+    def _piece_ids(self) -> Array:
+        assert isinstance(self.tokenizer, Subwords)
+        return self.ids_of(self.tokenizer.library.pieces)
 
     @cached_property
     def _spaced_words(self) -> Array:

@@ -12,7 +12,7 @@ import webencodings
 
 from gramwalk import progress
 from gramwalk.errors import GramwalkError
-from gramwalk.files import COMPRESSIONS, STANDARD_STREAM, as_path, display_name, reading
+from gramwalk.files import STANDARD_STREAM, as_path, display_name, is_compressed, reading
 
 CHUNK = 1 << 18  # bytes read at a time
 MAX_SENTENCE = 1 << 28  # characters
@@ -41,21 +41,28 @@ def files_in(path: Path) -> list[Path]:
 
 def read_blocks(path: Path, encoding: str, last_break: Callable[[str], int]) -> Iterator[str]:
     """A file's text, with `\\n` for every line end, cut only where `last_break` allows."""
+    return blocks_of(with_newlines(decoded(path, encoding)), last_break, display_name(path))
+
+
+def read_lines(path: Path, encoding: str) -> Iterator[list[str]]:
+    """A file's lines, blank ones too, many at a time."""
+    return lines_of(read_blocks(path, encoding, last_line_break))
+
+
+def blocks_of(text: Iterable[str], last_break: Callable[[str], int], name: str) -> Iterator[str]:
     pieces: list[str] = []
     size = held = 0
-    for piece in _decode(path, encoding):
+    for piece in text:
         pieces.append(piece)
         size += len(piece)
         if size >= min(2 * held, MAX_SENTENCE) or last_break(piece):  # doubling keeps a very long sentence linear
-            text = "".join(pieces)
-            if cut := last_break(text):
-                yield text[:cut]
-            pieces = [text[cut:]]
-            size = held = len(text) - cut
+            block = "".join(pieces)
+            if cut := last_break(block):
+                yield block[:cut]
+            pieces = [block[cut:]]
+            size = held = len(block) - cut
             if held > MAX_SENTENCE:
-                raise GramwalkError(
-                    f"{display_name(path)} has a line of over {MAX_SENTENCE:,} characters: break it into sentences."
-                )
+                raise GramwalkError(f"{name} has a line of over {MAX_SENTENCE:,} characters: break it into sentences.")
     if size:
         yield "".join(pieces)
 
@@ -64,15 +71,19 @@ def last_line_break(text: str) -> int:
     return text.rfind("\n") + 1
 
 
-def read_lines(path: Path, encoding: str) -> Iterator[list[str]]:
-    """A file's lines, blank ones too, many at a time."""
-    for block in read_blocks(path, encoding, last_line_break):
-        yield block.removesuffix("\n").split("\n")
+def lines_of(blocks: Iterable[str]) -> Iterator[list[str]]:
+    return (block.removesuffix("\n").split("\n") for block in blocks)
 
 
-def _decode(path: Path, encoding: str) -> Iterator[str]:
+def with_newlines(pieces: Iterable[str]) -> Iterator[str]:
+    """`decoded` text with `\\n` for every line end."""
+    return (piece.replace("\r\n", "\n").replace("\r", "\n") if "\r" in piece else piece for piece in pieces)
+
+
+def decoded(path: Path, encoding: str) -> Iterator[str]:
+    """A file's text in pieces, none of which ends in the middle of a CRLF."""
     codec, name = _codec(encoding), display_name(path)
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    newlines = io.IncrementalNewlineDecoder(None, translate=False)
     line = 1
     with reading(path) as file:
         try:
@@ -84,7 +95,7 @@ def _decode(path: Path, encoding: str) -> Iterator[str]:
                         "say so with --encoding utf-16-le or utf-16-be."
                     )
                 text = newlines.decode(piece)
-                line += text.count("\n")
+                line += text.count("\n") or text.count("\r")
                 yield text
         except UnicodeDecodeError as error:
             line += len(error.object[: error.end].splitlines()) - 1
@@ -106,7 +117,7 @@ def _codec(encoding: str) -> object:
 
 
 def _reported(chunks: Iterable[bytes], path: Path) -> Iterator[bytes]:
-    total = path.stat().st_size if path.is_file() and path.suffix not in COMPRESSIONS else None
+    total = path.stat().st_size if path.is_file() and not is_compressed(path) else None
     done = 0
     for chunk in chunks:
         done += len(chunk)

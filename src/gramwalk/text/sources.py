@@ -1,34 +1,60 @@
 """What callers pass as text (files, strings, lists of tokens), brought to the packed form that `scanning` reads."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby, islice, pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from gramwalk.bulk import running_total
 from gramwalk.errors import GramwalkError
-from gramwalk.files import FileName, as_path, refuse_to_overwrite
-from gramwalk.text.reading import files_in, read_blocks
+from gramwalk.files import STANDARD_STREAM, FileName, as_path, display_name, refuse_to_overwrite
+from gramwalk.text.columns import arrow_column, documents_in
+from gramwalk.text.reading import blocks_of, files_in, with_newlines
+from gramwalk.text.records import TEXT, Reading, Records
 from gramwalk.text.scanning import pack_documents, pack_lines
 from gramwalk.text.tokenizers import Tokenizer
+from gramwalk.threads import group_bounds
 
 Document: TypeAlias = str | Sequence[str]
-Source: TypeAlias = FileName | Iterable[Document | os.PathLike[str]]
+Source: TypeAlias = FileName | Iterable[Document | tuple[Document, int] | os.PathLike[str]]
 
 BATCH = 1 << 16  # bytes of documents, about
 
 
-def source_blocks(source: Source, tokenizer: Tokenizer, encoding: str, out: Path | None = None) -> Iterator[bytes]:
+def source_blocks(source: Source, tokenizer: Tokenizer, how: Reading, out: Path | None = None) -> Iterator[bytes]:
     """A source's sentences, packed in blocks. It is an error if one of its files is the file `out`."""
-    for are_files, items in groupby(_items(source), lambda item: isinstance(item, os.PathLike)):
-        if are_files:
-            for path in chain.from_iterable(files_in(as_path(item)) for item in items):
-                refuse_to_overwrite(path, out)
-                for block in read_blocks(path, encoding, tokenizer.last_break):
-                    yield pack_lines(*encode([block], tokenizer))
-        else:
-            for batch in _encoded_batches(items, tokenizer):
-                yield pack_lines(b"\n".join(batch))
+    for are_files, items in groupby(items_of(source), lambda item: isinstance(item, os.PathLike)):
+        batches: Iterable[list[bytes]] = (
+            chain.from_iterable(_file_batches(Records(path, how), tokenizer) for path in files_of(items, out))
+            if are_files
+            else _encoded_batches(items, tokenizer)
+        )
+        for batch in batches:
+            yield pack_lines(b"\n".join(batch))
+
+
+def files_of(paths: Iterable[Any], out: Path | None = None) -> Iterator[Path]:
+    """The files and the contents of the folders. It is an error if one of them is the file `out`."""
+    for item in paths:
+        if not isinstance(item, os.PathLike):
+            raise GramwalkError(f"Expected only files here, each as a pathlib.Path, not {item!r:.60}.")
+        for path in files_in(as_path(item)):
+            refuse_to_overwrite(path, out)
+            yield path
+
+
+def shared_files(source: Source, shares: int, out: Path | None) -> list[list[Path]]:
+    """A source's files, by absolute path, in about this many shares of equal size for other machines to read."""
+    files = list(files_of(items_of(source), out))
+    for path in files:
+        if not path.is_file() or path == STANDARD_STREAM:
+            raise GramwalkError(f"A cluster's workers cannot read {display_name(path)}: name a file on shared storage.")
+    starts = running_total(np.array([path.stat().st_size for path in files], np.int64), int)
+    bounds = group_bounds(starts, int(starts[-1]) // shares)
+    return [[path.absolute() for path in files[start:stop]] for start, stop in pairwise(bounds)]
 
 
 def document_blocks(documents: Iterable[Document], tokenizer: Tokenizer) -> Iterator[bytes]:
@@ -50,6 +76,13 @@ def encode(documents: Sequence[Any], tokenizer: Tokenizer) -> list[bytes]:
         ) from None
 
 
+def _file_batches(records: Records, tokenizer: Tokenizer) -> Iterator[list[bytes]]:
+    if records.kind == TEXT:
+        blocks = blocks_of(with_newlines(records.pieces), tokenizer.last_break, records.name)
+        return (encode([block], tokenizer) for block in blocks)
+    return (encode(batch.columns[0], tokenizer) for batch in records.texts())
+
+
 def _split_mixed(documents: Sequence[Any], tokenizer: Tokenizer) -> Iterator[str]:
     for document in documents:
         if isinstance(document, str):
@@ -69,11 +102,15 @@ def _encoded_batches(documents: Iterator[Any], tokenizer: Tokenizer) -> Iterator
         count = min(8 * count, 1 + count * BATCH // (sum(map(len, batch)) + count))
 
 
-def _items(source: Source) -> Iterable[Any]:
+def items_of(source: Source) -> Iterable[Any]:
     if isinstance(source, str | os.PathLike):
         return [as_path(source)]
     if isinstance(source, bytes) or not isinstance(source, Iterable):
         raise GramwalkError(f"Expected a file name or an iterable of sentences, not {source!r:.60}.")
+    if isinstance(source, Mapping):
+        raise GramwalkError("A mapping of sentences to weights is only for training: give the sentences themselves.")
+    if (column := arrow_column(source)) is not None:
+        return documents_in(column)
     if isinstance(source, list | tuple) and source and all(map(_names_a_file, source)):
         raise GramwalkError(
             f"These strings name files, such as {source[0]!r}, but strings in a list are sentences: "

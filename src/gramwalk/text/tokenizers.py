@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
-from gramwalk.errors import GramwalkError, one_of
+from gramwalk.errors import GramwalkError
 from gramwalk.text import prose
 from gramwalk.text.reading import last_line_break
 
@@ -20,6 +20,7 @@ class Tokenizer:
     """A sentence a line, split at any Unicode white space, in Unicode's composed form (NFC)."""
 
     lowercase: bool = False
+    definition: bytes = field(default=b"", repr=False)  # the file of another library's tokenizer
 
     name: ClassVar[str] = "words"
     is_unicode_aware: ClassVar[bool] = True
@@ -41,15 +42,21 @@ class Tokenizer:
         if "" in tokens or self._space.search("".join(tokens)):
             token = next(token for token in tokens if not token or self._space.search(token))
             raise GramwalkError(f"The token {token!r:.60} is empty or holds white space: split it, or spell it with ▁.")
-        line = " ".join(tokens)
-        return line.lower() if self.lowercase else line
+        return self.cased(" ".join(tokens))
+
+    def tokens_in(self, line: str) -> list[str]:
+        """Of a sentence that is split already."""
+        return list(filter(None, self._space.split(line)))
+
+    def cased(self, tokens: str) -> str:
+        return tokens.lower() if self.lowercase else tokens
 
     def normalise(self, words: str) -> str:
         return unicodedata.normalize("NFC", words)
 
     def canonical(self, words: str) -> str:
         """Tokens as a vocabulary spells them."""
-        return self.normalise(words.lower() if self.lowercase else words)
+        return self.normalise(self.cased(words))
 
     def last_break(self, text: str) -> int:
         """Where the start of a longer text can be cut with no effect on its sentences; 0 if nowhere."""
@@ -111,12 +118,7 @@ class Characters(Tokenizer):
         return _rejoin_markers(" ".join(self._blank_line.sub("", text).replace(" ", "▁")))
 
 
-TOKENIZERS = {kind.name: kind for kind in (Tokenizer, Exact, Prose, Characters)}
 SPLIT_MARKER = re.compile(r"< (?:u ?n ?k|s|/ s) >")
-
-
-def tokenizer_named(name: str, lowercase: bool) -> Tokenizer:
-    return one_of("tokenizer", name, TOKENIZERS)(bool(lowercase))
 
 
 def _rejoin_markers(tokens: str) -> str:

@@ -87,6 +87,16 @@ def vocabulary_of(listing: bytes) -> Vocabulary:
     return vocabulary.snapshot()
 
 
+def ranked_listing(listing: bytes, ids: Array, weights: Array, most: int | None = None) -> tuple[bytes, Array]:
+    """The markers, and then up to `most` of these words by falling weight, ties by bytes: as a listing, and as ids."""
+    words = listing.split(b"\n")
+    heads = np.array(words, "S8").view(">u8")  # sorting by these first leaves Python's sort little to do
+    alphabetical = np.array(sorted(ids[heads[ids].argsort()].tolist(), key=words.__getitem__), np.int64)
+    ranked = alphabetical[np.argsort(-weights[alphabetical], kind="stable")]
+    kept = np.concatenate([np.arange(len(MARKERS)), ranked[:most]])
+    return b"\n".join([*map(words.__getitem__, kept.tolist()), b""]), kept
+
+
 @inlined
 def _eight_of(text: bytes | Array, start: int, remaining: int) -> np.uint64:
     """Up to eight bytes of a word, filled up with zeros."""

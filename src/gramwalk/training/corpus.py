@@ -1,8 +1,7 @@
-"""Reading a training text into one array of ids, numbered by falling count."""
+"""Reading a training text into windows of ids, numbered by falling count."""
 
 import os
-from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -11,14 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gramwalk.arrays import Array
+from gramwalk.bulk import add_counts, gathered
+from gramwalk.crews import Crew
 from gramwalk.errors import GramwalkError, whole_number
 from gramwalk.files import FileName, as_path
-from gramwalk.histogram import histogram
+from gramwalk.storage import Column, Store
 from gramwalk.text.reading import read_lines
-from gramwalk.text.scanning import scan
+from gramwalk.text.scanning import DOCUMENT_END, NO_CONTEXT, Scan, scan
 from gramwalk.text.sources import encode
 from gramwalk.text.tokenizers import Tokenizer
 from gramwalk.text.vocabulary import (
+    BOS,
     EOS,
     MARKER_LISTING,
     MARKERS,
@@ -26,17 +28,21 @@ from gramwalk.text.vocabulary import (
     UNK,
     GrowingVocabulary,
     Vocabulary,
+    ranked_listing,
     vocabulary_of,
 )
-from gramwalk.threads import even_bounds, map_in_order, over_spans
+from gramwalk.text.weights import MAX_WEIGHT, Block
+from gramwalk.threads import map_in_order
+from gramwalk.training import windows
+from gramwalk.training.budget import Budget
+from gramwalk.training.windows import Windows
 
-MAX_TOKENS = (1 << 32) - 2  # with sentence markers; positions and counts are uint32
+BATCH = 1 << 18  # ids stored together
 
 
 class Corpus(NamedTuple):
     vocabulary: Vocabulary
-    text: Array  # uint32: `</s>`, and then `<s> ... </s>` for each sentence
-    counts: Array  # uint32[words], without the opening `</s>`
+    batches: list[Windows]
 
 
 @dataclass(frozen=True)
@@ -71,61 +77,122 @@ def word_limits(
     )
 
 
-def read_corpus(blocks: Iterator[bytes], tokenizer: Tokenizer, limits: WordLimits, threads: int) -> Corpus:
-    growing = GrowingVocabulary()
-    growing.add(MARKER_LISTING + (limits.listed or b""))
-    listed = growing.snapshot().size
-    ids = _read_ids(blocks, tokenizer, growing, threads)
+class Reader(NamedTuple):
+    """What each task needs to read its share of the input."""
+
+    tokenizer: Tokenizer
+    order: int
+    store: Store
+    budget: Budget | None  # None on a cluster, whose workers see a part of the vocabulary each
+
+
+class _Share(NamedTuple):
+    """Some of the input, with its words numbered in order of first appearance."""
+
+    batches: list[Windows]
+    listing: Column  # uint8: its words, a line each
+    counts: Column  # int64[words]
+
+
+def read_corpus(
+    shares: list[Callable[[], Iterator[Block]]], reader: Reader, limits: WordLimits, budget: Budget, crew: Crew
+) -> Corpus:
+    """Each of `shares` gives some of the input's blocks, on whichever machine calls it."""
+    parts = crew.run("Reading", partial(_read_share, reader), shares)
+    if not any(part.batches for part in parts):
+        raise GramwalkError("The corpus is empty: give text with at least one word in it.")
+    vocabulary, new_ids = _chosen_words(parts, limits, budget, reader.store)
+    tasks = [(batch, ids) for part, ids in zip(parts, new_ids, strict=True) for batch in part.batches]
+    del parts
+    return Corpus(vocabulary, crew.run("Numbering words", partial(_renumbered, reader.store), tasks))
+
+
+def _read_share(reader: Reader, blocks: Callable[[], Iterator[Block]], threads: int) -> _Share:
+    growing, counts, total = GrowingVocabulary(), np.zeros(0, np.int64), 0.0
+    growing.add(MARKER_LISTING)
+    batches = []
+    for scans in _rounds(blocks(), reader.tokenizer, growing, threads):
+        seen = growing.snapshot()
+        if reader.budget:
+            reader.budget.check(seen.size, len(seen.spelling), is_whole=False)
+        if seen.size > len(counts):
+            counts = np.concatenate([counts, np.zeros(seen.size + seen.size // 2 - len(counts), np.int64)])
+        if not (batch := _windows_of(scans, reader.order)).size:
+            continue
+        weights = windows.weights_of([batch])
+        total += batch.size if weights is None else np.abs(weights).sum(dtype=float)
+        if total > 1000 * MAX_WEIGHT:
+            raise GramwalkError(f"The weights add up to over {1000 * MAX_WEIGHT:.0e}, the limit: scale them down.")
+        add_counts(windows.column_of([batch], 0), counts, weights)
+        batches.append(windows.stored(batch, reader.store))
     seen = growing.snapshot()
-    counts = histogram(ids, seen.size)
-
-    words = seen.listing().split(b"\n")
-    candidates = np.arange(len(MARKERS), seen.size if limits.listed is None else listed)
-    if limits.min_count > 1:
-        candidates = candidates[counts[candidates] >= min(limits.min_count, MAX_TOKENS)]
-    kept = np.concatenate([np.arange(len(MARKERS)), _ranked(candidates, counts, words)[: limits.max_words]])
-    new_ids = np.full(seen.size, UNK, np.uint32)
-    new_ids[kept] = np.arange(len(kept))
-
-    vocabulary = vocabulary_of(b"\n".join([*map(words.__getitem__, kept.tolist()), b""]))
-    return Corpus(vocabulary, _renumbered(ids, new_ids, threads), np.bincount(new_ids, counts).astype(np.uint32))
+    listing = np.frombuffer(seen.listing(), np.uint8).copy()
+    return _Share(batches, reader.store.keep(listing), reader.store.keep(counts[: seen.size].copy()))
 
 
-def _read_ids(blocks: Iterator[bytes], tokenizer: Tokenizer, growing: GrowingVocabulary, threads: int) -> Array:
-    """The text, with its words numbered in order of first appearance.
+def _rounds(
+    blocks: Iterator[Block], tokenizer: Tokenizer, growing: GrowingVocabulary, threads: int
+) -> Iterator[list[tuple[Block, Array]]]:
+    """Blocks with their ids, some at a time.
 
     Threads look up the words known so far. The new ones are added between rounds, when nothing reads the table.
     """
-    text, round_size = array("I"), 1
-    while True:
-        look_up = partial(scan, tokenizer=tokenizer, vocabulary=growing.snapshot())
-        scans = list(map_in_order(look_up, islice(blocks, round_size), threads))
-        if not scans:
-            break
-        for ids, strangers in scans:
+
+    def look_up(vocabulary: Vocabulary, block: Block) -> tuple[Block, Scan]:
+        is_text = not block.lists_ngrams
+        ids, strangers = scan(block.packed, tokenizer, vocabulary, bos=is_text, eos=is_text)
+        return block._replace(packed=b""), Scan(ids.copy(), strangers)
+
+    round_size = 1
+    while scans := list(map_in_order(partial(look_up, growing.snapshot()), islice(blocks, round_size), threads)):
+        for _, (ids, strangers) in scans:
             ids[ids == NO_WORD] = growing.add(strangers)
-            text.frombytes(ids.view(np.uint8).data)
-        if len(text) > MAX_TOKENS:
-            raise GramwalkError(f"The corpus has more than {MAX_TOKENS:,} tokens, the limit: train on a part of it.")
-        round_size = min(2 * round_size, 16 * threads)
-    if not text:
-        raise GramwalkError("The corpus is empty: give text with at least one word in it.")
-    return np.frombuffer(text, np.uint32)
+        yield [(block, ids) for block, (ids, _) in scans]
+        round_size = min(
+            2 * round_size, 1 + round_size * 4 * BATCH // (1 + sum(len(scan.ids) for _, scan in scans)), 64
+        )
 
 
-def _ranked(ids: Array, counts: Array, words: list[bytes]) -> Array:
-    """By falling count, ties by bytes."""
-    heads = np.array(words, "S8").view(">u8")  # sorting by these first leaves Python's sort little to do
-    alphabetical = np.array(sorted(ids[heads[ids].argsort()].tolist(), key=words.__getitem__), np.int64)
-    return alphabetical[np.argsort(~counts[alphabetical], kind="stable")]
+def _windows_of(scans: list[tuple[Block, Array]], order: int) -> Windows:
+    blocks, texts = zip(*scans, strict=True)
+    if blocks[0].weights is None:
+        return windows.of_sentences(list(texts), None, order)
+    ids, weights = np.concatenate(texts), np.concatenate([np.asarray(block.weights) for block in blocks])
+    ends = np.flatnonzero(ids == DOCUMENT_END)
+    lengths = np.diff(ends, prepend=-1) - 1
+    if blocks[0].lists_ngrams:
+        lengths -= ids[ends - lengths] == NO_CONTEXT
+        return windows.of_ngrams(ids[ids < DOCUMENT_END], lengths, weights, order)
+    is_blank = (lengths == 2) & (ids[ends - 2] == BOS) & (ids[ends - 1] == EOS)
+    is_kept = np.repeat(~is_blank, lengths)
+    return windows.of_sentences([ids[ids != DOCUMENT_END][is_kept]], weights.repeat(lengths)[is_kept], order)
 
 
-def _renumbered(ids: Array, new_ids: Array, threads: int) -> Array:
-    text = np.empty(1 + len(ids), np.uint32)
-    text[0] = EOS
+def _chosen_words(
+    parts: list[_Share], limits: WordLimits, budget: Budget, store: Store
+) -> tuple[Vocabulary, list[Column]]:
+    """The vocabulary, and for each part the id that each of its words has there."""
+    growing = GrowingVocabulary()
+    growing.add(MARKER_LISTING + (limits.listed or b""))
+    listed = growing.snapshot().size
+    shared_ids = []
+    for part in parts:
+        shared_ids.append(store.keep(growing.add(np.asarray(part.listing).tobytes())))
+        budget.check(growing.snapshot().size, len(growing.snapshot().spelling), is_whole=part is parts[-1])
+    listing, counts = growing.snapshot().listing(), np.zeros(growing.snapshot().size, np.int64)
+    del growing
+    for part, ids in zip(parts, shared_ids, strict=True):
+        counts[np.asarray(ids)] += np.asarray(part.counts)
 
-    def renumber(start: int, stop: int) -> None:
-        new_ids.take(ids[start:stop], out=text[1:][start:stop], mode="clip")
+    candidates = np.arange(len(MARKERS), len(counts) if limits.listed is None else listed)
+    if limits.min_count > 1:
+        candidates = candidates[counts[candidates] >= min(limits.min_count, np.iinfo(np.int64).max)]
+    listing, kept = ranked_listing(listing, candidates, counts, limits.max_words)
+    new_ids = np.full(len(counts), UNK, np.uint32)
+    new_ids[kept] = np.arange(len(kept))
+    return vocabulary_of(listing), [store.keep(new_ids[np.asarray(ids)]) for ids in shared_ids]
 
-    over_spans(renumber, even_bounds(len(ids)), threads=threads)
-    return text
+
+def _renumbered(store: Store, task: tuple[Windows, Column], threads: int) -> Windows:
+    batch, new_ids = task
+    return batch._replace(ids=store.keep(gathered(np.asarray(new_ids), np.asarray(batch.ids), threads=threads)))

@@ -1,89 +1,102 @@
-"""Counting n-grams with no comparison sort.
+"""Counting a shard's n-grams with no comparison sort.
 
-The corpus positions are held sorted by the n-gram that starts there. A stable counting sort of them by the *preceding*
-word leaves them sorted by (n+1)-gram, and shows each (n+1)-gram's suffix on the way.
+The windows are held sorted by the n-gram that ends them. A stable counting sort of them by the *preceding* word leaves
+them sorted by (n+1)-gram, and shows each (n+1)-gram's suffix on the way.
 
 Out: a table an order, sorted by first word, then second word, and so on.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from gramwalk import progress
 from gramwalk.arrays import Array
-from gramwalk.histogram import AHEAD
+from gramwalk.bulk import AHEAD, gathered, scattered, sorted_places
 from gramwalk.jit import as_int, inlined, kernel
 from gramwalk.jit.intrinsics import prefetch
 from gramwalk.text.vocabulary import EOS
-from gramwalk.threads import PIECE, even_bounds, group_bounds, map_in_order, over_spans
-from gramwalk.training.corpus import Corpus
+from gramwalk.threads import PIECE, group_bounds, map_in_order
+from gramwalk.training.sharding import Shard
+from gramwalk.training.windows import column_of, weights_of
 from gramwalk.trie.building import NO_ROW
 
-LARGEST_SHARE = 1 << 24  # positions sorted in one call
+LARGEST_SHARE = 1 << 24  # windows sorted in one call
+LARGEST_NARROW_COUNT = 0xFFFFFFFF
 
 # A bucket, one for each preceding word: its next free position and row, and the last suffix that it received.
 POSITION, ROW, LAST_SUFFIX, BUCKET = 0, 1, 2, 4
 
 
 class CountTable(NamedTuple):
-    """The n-grams of one order. All arrays are uint32; a unigram's row is its id."""
+    """A shard's n-grams of one order. Arrays are uint32, but counts are int64 where they need to be."""
 
-    starts: Array  # [rows of the table before + 1]: the first row that continues each shorter n-gram
+    starts: Array  # [contexts + 1]: the first row of each context that has any
     words: Array  # the last word
-    suffixes: Array  # the row, in the table before, of the n-gram without its first word
+    suffixes: Array  # the row, in the table before, of the n-gram without its first word; in the first table, the word
     counts: Array
+    first_rows: Array  # [words + 1]: the first row that begins with each word
 
 
 class _Sorted(NamedTuple):
     """The n-grams of one order with their occurrences. All arrays are uint32."""
 
-    positions: Array  # of each occurrence's first word, sorted by row; left out at the last order
+    positions: Array  # of the windows, sorted by row; left out where they are not needed again
     runs: Array  # [rows + 1]: each row's first index in `positions`
     words: Array
     suffixes: Array
-    prefixes: Array  # the row, in the table before, of the n-gram without its last word
-    first_rows: Array  # [words + 1]: the first row that begins with each word
+    contexts: Array  # the same number for siblings
+    first_rows: Array
 
 
-def count_ngrams(corpus: Corpus, order: int, threads: int) -> list[CountTable]:
-    ngrams = _sorted_unigrams(corpus)
-    tables = [CountTable(np.array([0, len(corpus.counts)], np.uint32), ngrams.words, ngrams.suffixes, corpus.counts)]
-    for n in range(2, order + 1):
-        progress.report("Counting", n - 2, order - 1)
-        shorter_suffixes, shorter_first_rows = ngrams.suffixes, ngrams.first_rows
-        ngrams = _extend(ngrams, corpus.text, n == order, threads)
-        starts = np.full(len(shorter_suffixes) + 1, len(ngrams.words), np.uint32)
-        bounds = group_bounds(ngrams.first_rows)
-        over_spans(_link_prefixes, bounds, ngrams, shorter_suffixes, shorter_first_rows, starts, threads=threads)
-        tables.append(CountTable(starts, ngrams.words, ngrams.suffixes, np.diff(ngrams.runs)))
-    return tables
+def count_ngrams(shard: Shard, words: int, threads: int) -> Iterator[CountTable]:
+    if shard.counts is not None:
+        yield _hub_table(np.asarray(shard.counts), shard.ending)
+        return
+    weights, ages = weights_of(shard.batches), len(shard.batches[0].firsts) if shard.batches else 0
+    ngrams = _sorted_by_word(column_of(shard.batches, 0), words)
+    for age in range(1, ages):
+        is_last = age == ages - 1 and weights is None
+        preceding = gathered(column_of(shard.batches, age), ngrams.positions, threads=threads)
+        ngrams = _extend(ngrams, preceding, is_last, threads)
+        starts = np.empty(len(ngrams.words) + 1, np.uint32)
+        starts = starts[: _number_contexts(ngrams, starts) + 1].copy()
+        if weights is None:
+            counts = np.diff(ngrams.runs)
+        else:
+            counts = _narrowed(np.diff(np.append(0, weights[ngrams.positions].cumsum())[ngrams.runs]))
+        yield CountTable(starts, ngrams.words, ngrams.suffixes, counts, ngrams.first_rows)
 
 
-def _sorted_unigrams(corpus: Corpus) -> _Sorted:
-    words = len(corpus.counts)
-    runs = np.zeros(words + 1, np.uint32)
-    np.cumsum(corpus.counts, out=runs[1:])
-    positions = np.empty(runs[-1], np.uint32)
-    bounds = [1, *even_bounds(len(corpus.text), LARGEST_SHARE)[1:]]
-    over_spans(_sort_by_word, bounds, corpus.text, runs.copy(), positions, threads=1)
-    ids, root = np.arange(words + 1, dtype=np.uint32), np.zeros(words, np.uint32)
-    return _Sorted(positions, runs, ids[:-1], root, root, ids)
+def _hub_table(counts: Array, context: tuple[int, ...]) -> CountTable:
+    """The unigrams have a row for every word."""
+    words = (np.flatnonzero(counts) if context else np.arange(len(counts))).astype(np.uint32)
+    first_rows = np.arange(len(counts) + 1, dtype=np.uint32)
+    if context:
+        first_rows = np.where(first_rows > context[0], np.uint32(len(words)), np.uint32(0))
+    return CountTable(np.array([0, len(words)], np.uint32), words, words, _narrowed(counts[words]), first_rows)
 
 
-def _extend(ngrams: _Sorted, text: Array, is_last: bool, threads: int) -> _Sorted:
-    """The next order. Its `prefixes` hold each suffix's prefix, for `_link_prefixes` to replace."""
-    words, occurrences = len(ngrams.first_rows) - 1, len(ngrams.positions)
+def _narrowed(counts: Array) -> Array:
+    return counts.astype(np.uint32) if counts.max(initial=0) <= LARGEST_NARROW_COUNT else counts
+
+
+def _sorted_by_word(tokens: Array, words: int) -> _Sorted:
+    places, runs = sorted_places(tokens, words)
+    ids, same = np.arange(words + 1, dtype=np.uint32), np.zeros(words, np.uint32)
+    return _Sorted(scattered(np.arange(len(tokens), dtype=np.uint32), places), runs, ids[:-1], same, same, ids)
+
+
+def _extend(ngrams: _Sorted, preceding: Array, is_last: bool, threads: int) -> _Sorted:
+    """The next order, given the word before each occurrence. Its `contexts` are still those of its suffixes."""
+    words = len(ngrams.first_rows) - 1
     # Each share of the rows fills buckets of its own, so it must be large beside the vocabulary.
-    share_size = max(min(-(-occurrences // threads), LARGEST_SHARE), BUCKET * words, PIECE)
-    bounds = group_bounds(ngrams.runs, share_size)
+    bounds = group_bounds(ngrams.runs, max(min(-(-len(preceding) // threads), LARGEST_SHARE), BUCKET * words, PIECE))
     shares = range(len(bounds) - 1)
     buckets = np.zeros((len(shares), words, BUCKET), np.uint32)
-    preceding = ngrams.positions if is_last else np.empty(occurrences, np.uint32)  # the last order can overwrite them
 
     def measure(share: int) -> None:
-        buckets[share, :, LAST_SUFFIX] = NO_ROW
-        _measure_buckets(bounds[share], bounds[share + 1], ngrams, text, preceding, buckets[share])
+        _measure_buckets(bounds[share], bounds[share + 1], ngrams.runs, preceding, buckets[share])
 
     list(map_in_order(measure, shares, threads))
     first_rows = np.empty(words + 1, np.uint32)
@@ -99,14 +112,6 @@ def _extend(ngrams: _Sorted, text: Array, is_last: bool, threads: int) -> _Sorte
     return longer
 
 
-@kernel
-def _sort_by_word(start: int, stop: int, text: Array, next_free: Array, positions: Array) -> None:
-    for position in range(start, stop):
-        prefetch(next_free, text[min(position + AHEAD, stop - 1)])
-        positions[next_free[text[position]]] = position
-        next_free[text[position]] += 1
-
-
 @inlined
 def _row_at(index: int, row: int, ends: Array) -> int:
     """The row of an occurrence, given that of the one before."""
@@ -117,20 +122,16 @@ def _row_at(index: int, row: int, ends: Array) -> int:
 
 
 @kernel
-def _measure_buckets(start: int, stop: int, ngrams: _Sorted, text: Array, preceding: Array, buckets: Array) -> None:
-    """Note the word before each occurrence of rows `start:stop`, and count what each bucket will receive."""
-    first, last = as_int(ngrams.runs[start]), as_int(ngrams.runs[stop]) - 1
-    for index in range(first, last + 1):
-        prefetch(text, ngrams.positions[np.uint64(min(index + 2 * AHEAD, last))] - 1)
-        preceding[np.uint64(index)] = text[ngrams.positions[np.uint64(index)] - np.uint32(1)]
-    row, ends = start, ngrams.runs[1:]
-    for index in range(first, last + 1):
-        prefetch(buckets, BUCKET * preceding[min(index + AHEAD, last)])
+def _measure_buckets(start: int, stop: int, runs: Array, preceding: Array, buckets: Array) -> None:
+    """Count what each bucket will receive from rows `start:stop`. Here LAST_SUFFIX is one more than the row."""
+    row, ends, last = start, runs[1:], as_int(runs[stop]) - 1
+    for index in range(as_int(runs[start]), last + 1):
+        prefetch(buckets, BUCKET * preceding[np.uint64(min(index + AHEAD, last))])
         row = _row_at(index, row, ends)
-        word = preceding[index]
+        word = preceding[np.uint64(index)]
         buckets[word, POSITION] += 1
-        buckets[word, ROW] += buckets[word, LAST_SUFFIX] != row
-        buckets[word, LAST_SUFFIX] = row
+        buckets[word, ROW] += buckets[word, LAST_SUFFIX] != row + 1
+        buckets[word, LAST_SUFFIX] = row + 1
 
 
 @kernel
@@ -160,7 +161,7 @@ def _fill_buckets(start: int, stop: int, ngrams: _Sorted, preceding: Array, buck
         prefetch(longer.runs, buckets[soon, ROW])
         prefetch(longer.suffixes, buckets[soon, ROW])
         prefetch(longer.words, buckets[soon, ROW])
-        prefetch(longer.prefixes, buckets[soon, ROW])
+        prefetch(longer.contexts, buckets[soon, ROW])
         row = _row_at(index, row, ends)
         word = preceding[index]
         if word == EOS:
@@ -168,24 +169,25 @@ def _fill_buckets(start: int, stop: int, ngrams: _Sorted, preceding: Array, buck
         place, new_rows = buckets[word, POSITION], buckets[word, ROW] + (buckets[word, LAST_SUFFIX] != row)
         buckets[word, POSITION], buckets[word, ROW], buckets[word, LAST_SUFFIX] = place + 1, new_rows, row
         if len(longer.positions):
-            longer.positions[place] = ngrams.positions[index] - 1
+            longer.positions[place] = ngrams.positions[index]
         # Writing the same row again at each occurrence is cheaper than a branch.
         new_row = np.uint64(new_rows - 1)
         longer.runs[new_rows], longer.suffixes[new_row] = place + 1, row
-        longer.words[new_row], longer.prefixes[new_row] = ngrams.words[row], ngrams.prefixes[row]
+        longer.words[new_row], longer.contexts[new_row] = ngrams.words[row], ngrams.contexts[row]
 
 
 @kernel
-def _link_prefixes(start: int, stop: int, ngrams: _Sorted, suffixes: Array, first_rows: Array, starts: Array) -> None:
-    """Find the prefixes of the n-grams that begin with words `start:stop`, and write where their children start.
+def _number_contexts(ngrams: _Sorted, starts: Array) -> int:
+    """Give each row its context's number, write where each context starts, and give how many there are.
 
-    `suffixes` and `first_rows` are those of the order before. Of the rows there that begin with the same word, an
-    n-gram's prefix is the one whose suffix is the n-gram's suffix's prefix. Both lists are sorted by that.
+    N-grams are siblings if they begin with the same word and their suffixes are siblings.
     """
-    for word in range(start, stop):
-        row, end = as_int(ngrams.first_rows[word]), as_int(ngrams.first_rows[word + 1])
-        for prefix in range(first_rows[word], first_rows[word + 1]):
-            starts[prefix] = row
-            while row < end and ngrams.prefixes[row] == suffixes[prefix]:
-                ngrams.prefixes[row] = prefix
-                row += 1
+    count = 0
+    for word in range(len(ngrams.first_rows) - 1):
+        previous = -1
+        for row in range(ngrams.first_rows[word], ngrams.first_rows[word + 1]):
+            starts[np.uint64(count)] = row
+            count += ngrams.contexts[row] != previous
+            previous, ngrams.contexts[row] = as_int(ngrams.contexts[row]), count
+    starts[count] = len(ngrams.words)
+    return count

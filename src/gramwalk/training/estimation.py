@@ -1,33 +1,68 @@
-"""From count tables to probabilities and back-off weights, order by order from the unigrams up.
+"""From a shard's adjusted counts to probabilities and back-off weights, order by order from its lowest up.
 
 In and out: a table an order, sorted by context and then by word.
 """
 
 import math
-from itertools import compress
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from gramwalk import progress
 from gramwalk.arrays import Array
-from gramwalk.histogram import AHEAD
+from gramwalk.bulk import AHEAD, running_total
 from gramwalk.jit import as_int, kernel
 from gramwalk.jit.intrinsics import prefetch
-from gramwalk.text.vocabulary import BOS, EOS, MARKERS, UNK, Vocabulary, vocabulary_of
+from gramwalk.storage import Column, Store
+from gramwalk.text.vocabulary import BOS, NO_WORD
 from gramwalk.threads import group_bounds, over_spans
-from gramwalk.training.counting import CountTable
-from gramwalk.training.recipe import Recipe
-from gramwalk.training.smoothers import SMOOTHERS, Order
-from gramwalk.trie.building import NgramTable
+from gramwalk.training.adjusting import AdjustedTable
+from gramwalk.training.smoothers import Rule
+from gramwalk.trie.building import NgramTable, slots_for
 
 LOG10_E = math.log10(math.e)
 
 
-class Estimate(NamedTuple):
-    vocabulary: Vocabulary  # without pruned words
-    tables: list[NgramTable]
-    training: dict[str, Any]  # how they were made
+class Formula(NamedTuple):
+    """What all shards have in common."""
+
+    rules: list[Rule]  # by order
+    words: int  # in the vocabulary, before any is pruned
+    outcomes: int  # V
+    new_ids: Column | None  # uint32[words], where some are pruned
+    store: Store
+
+
+class Distribution(NamedTuple):
+    """The probabilities of a hub's followers."""
+
+    words: Column
+    probabilities: Column  # float64
+
+
+class EstimatedTable(NamedTuple):
+    """As an NgramTable. Below the top order a pruned n-gram keeps its row, with NO_WORD, for its route."""
+
+    starts: Column
+    backoffs: Column
+    words: Column
+    log10s: Column
+    routes: Column | None
+    part_contexts: Array  # the first context of each part of the trie
+    part_slots: Array  # the slots that each part's rows will take
+    ngrams: int
+
+
+class Estimated(NamedTuple):
+    tables: list[EstimatedTable]
+    distribution: Distribution | None  # of a hub
+
+
+class Task(NamedTuple):
+    tables: list[AdjustedTable]
+    lowest_order: int
+    is_hub: bool
+    below: Distribution  # its hub's
 
 
 class _Smoothing(NamedTuple):
@@ -42,71 +77,44 @@ class _Smoothing(NamedTuple):
     outcomes: int
 
 
-def estimate(tables: list[CountTable], vocabulary: Vocabulary, recipe: Recipe, threads: int) -> Estimate:
-    """Empties `tables` as it goes, to free their memory."""
-    unigrams = tables[0].counts.copy()
-    unigrams[BOS] = 0  # never predicted
-    kept_words = _kept_words(unigrams, vocabulary, recipe)
-    outcomes = int(kept_words.sum()) - 1
-    # Below the unigrams is a uniform distribution, or else one that gives everything to `<unk>`.
-    shorter, below = np.array([1 / max(outcomes, recipe.lmplz.vocab_pad)]), tables[0].suffixes
-    if not recipe.lmplz.interpolate_unigrams:
-        shorter, below = np.array([0.0, 1.0]), (tables[0].words == UNK).astype(np.uint32)
-    tables[0] = tables[0]._replace(counts=unigrams, suffixes=below)
-
-    estimates, discounts, fallbacks = [], [], []
-    kept_contexts, opening = np.ones(1, bool), slice(BOS, BOS + 1)
-    for n, threshold in enumerate(recipe.prune, 1):
-        progress.report("Smoothing", n - 1, len(recipe.prune))
-        table = tables.pop(0)
-        if n > 1:
-            opening = slice(table.starts[opening.start], table.starts[opening.stop])
-        order = Order(table.counts, opening, tables[0].suffixes if tables else None, outcomes)
-        rule = SMOOTHERS[recipe.smoothing](order, recipe.k)
-        if rule.fell_back and recipe.lmplz.discount_fallback:
-            rule = rule._replace(discounts=recipe.lmplz.discount_fallback)
-        discounts.append(list(rule.discounts))
-        if rule.fell_back and len(table.words):
-            fallbacks.append(n)
-
-        kept = kept_words if n == 1 else table.counts > threshold
-        if recipe.lmplz.allowed_words is not None:
-            kept = kept & kept_words[table.words] & kept_contexts.repeat(np.diff(table.starts))
+def estimate(formula: Formula, task: Task, threads: int) -> Estimated:
+    shorter = np.zeros(formula.words)
+    shorter[np.asarray(task.below.words)] = np.asarray(task.below.probabilities)
+    estimates = []
+    for order, table in enumerate(task.tables, task.lowest_order):
+        rule, rows = formula.rules[order - 1], len(table.words)
+        kept = np.ones(rows, bool) if table.kept is None else np.asarray(table.kept)
         by_count = np.array([0.0, *rule.discounts])
-        smoothing = _Smoothing(rule.counts, kept, by_count, rule.per_word, rule.flat, rule.backs_off, outcomes)
-        rows = len(table.words)
-        result = NgramTable(
-            table.starts, np.empty(len(kept_contexts), np.float32), table.words, np.empty(rows, np.float32)
+        smoothing = _Smoothing(
+            np.asarray(table.counts), kept, by_count, rule.per_word, rule.flat, rule.backs_off, formula.outcomes
         )
-        probabilities = np.empty(rows if tables else 0)
-        bounds = group_bounds(table.starts)
-        over_spans(_smooth, bounds, table.suffixes, smoothing, shorter, probabilities, result, threads=threads)
-        estimates.append(result if kept.all() and kept_contexts.all() else result.select(kept_contexts, kept))
-        shorter, kept_contexts = probabilities, kept
-
-    estimates[0].log10s[BOS] = 0  # as KenLM writes it
-    if not kept_words.all():
-        vocabulary = vocabulary_of(b"\n".join([*compress(vocabulary.listing().split(b"\n"), kept_words), b""]))
-        new_ids = kept_words.cumsum(dtype=np.uint32) - np.uint32(1)
-        estimates = [table._replace(words=new_ids[table.words]) for table in estimates]
-    training = {
-        "smoothing": recipe.smoothing,
-        "k": recipe.k if recipe.smoothing == "add-k" else None,
-        "prune": recipe.prune,
-        "discounts": discounts if any(map(any, discounts)) else None,
-        "fallback_orders": fallbacks,
-        "tokens": int(unigrams.sum()),
-        "sentences": int(unigrams[EOS]),
-    }
-    return Estimate(vocabulary, estimates, training)
+        starts, words = np.asarray(table.starts), np.asarray(table.words)
+        result = NgramTable(starts, np.empty(len(starts) - 1, np.float32), words, np.empty(rows, np.float32))
+        probabilities = np.empty(0 if table.routes is None else rows)
+        arguments = np.asarray(table.suffixes), smoothing, shorter, probabilities, result
+        over_spans(_smooth, group_bounds(starts), *arguments, threads=threads)
+        if order == 1:
+            result.log10s[BOS] = 0  # as KenLM writes it
+        estimates.append(_stored(result, kept, table, formula))
+        shorter = probabilities
+    is_needed = task.is_hub and len(task.tables) and len(shorter)
+    return Estimated(estimates, Distribution(task.tables[0].words, formula.store.keep(shorter)) if is_needed else None)
 
 
-def _kept_words(counts: Array, vocabulary: Vocabulary, recipe: Recipe) -> Array:
-    kept: Array = (counts > recipe.prune[0]) | (recipe.prune[0] == 0)
-    if (allowed := recipe.lmplz.allowed_words) is not None:
-        kept &= np.isin(np.arange(len(kept)), vocabulary.ids_of("\n".join([*allowed, ""]).encode()))
-    kept[: len(MARKERS)] = True
-    return kept
+def _stored(result: NgramTable, kept: Array, table: AdjustedTable, formula: Formula) -> EstimatedTable:
+    starts, words, log10s, keep = table.starts, table.words, result.log10s, formula.store.keep
+    kept_starts = result.starts
+    if table.kept is not None or formula.new_ids is not None:
+        kept_starts = running_total(kept)[result.starts]
+        ids = result.words if formula.new_ids is None else np.asarray(formula.new_ids)[result.words]
+        if table.routes is None:
+            starts, words, log10s = keep(kept_starts), keep(ids[kept]), log10s[kept]
+        else:
+            words = keep(np.where(kept, ids, np.uint32(NO_WORD)))
+    contexts = result.starts[:-1].searchsorted(table.part_rows)
+    slots = [slots_for(kept_starts[start : stop + 1], formula.outcomes + 1) for start, stop in pairwise(contexts)]
+    columns = starts, keep(result.backoffs), words, keep(log10s), table.routes
+    return EstimatedTable(*columns, contexts, np.array(slots, np.int64), int(kept_starts[-1]))
 
 
 @kernel

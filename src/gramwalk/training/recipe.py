@@ -5,10 +5,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from gramwalk.errors import GramwalkError, one_of, real_number, whole_number
-from gramwalk.training.corpus import MAX_TOKENS
 from gramwalk.training.smoothers import SMOOTHERS
 
 DEFAULT_K = 0.1
+MAX_COUNT = (1 << 32) - 1  # of a threshold or a padded vocabulary
 
 
 class LmplzOptions(NamedTuple):
@@ -22,7 +22,7 @@ class LmplzOptions(NamedTuple):
     def checked(self) -> "LmplzOptions":
         if len(self.discount_fallback) > 3 or not all(0 < d <= c for c, d in enumerate(self.discount_fallback, 1)):
             raise GramwalkError("--discount_fallback takes up to three discounts, above 0 and at most 1, 2 and 3.")
-        if whole_number("vocab_pad", self.vocab_pad, 0, MAX_TOKENS) and not self.interpolate_unigrams:
+        if whole_number("vocab_pad", self.vocab_pad, 0, MAX_COUNT) and not self.interpolate_unigrams:
             raise GramwalkError("--vocab_pad needs interpolated unigrams: leave out one of the two options.")
         return self
 
@@ -33,6 +33,10 @@ class Recipe(NamedTuple):
     prune: list[int]  # a threshold an order
     lmplz: LmplzOptions
 
+    @property
+    def order(self) -> int:
+        return len(self.prune)
+
 
 def checked_recipe(
     order: int, smoothing: str, k: float | None, prune: int | Iterable[int] | None, lmplz: LmplzOptions | None = None
@@ -41,7 +45,7 @@ def checked_recipe(
     if k is not None and smoothing != "add-k":
         raise GramwalkError(f"k has no effect on {smoothing} smoothing: choose add-k, or leave k out.")
     given = list(islice(prune, order + 1)) if isinstance(prune, Iterable) else [prune or 0]
-    thresholds = [whole_number("Each value of prune", value, 0, MAX_TOKENS) for value in given] or [0]
+    thresholds = [whole_number("Each value of prune", value, 0, MAX_COUNT) for value in given] or [0]
     if len(thresholds) > order or thresholds != sorted(thresholds):
         raise GramwalkError(f"prune takes up to {order} counts, one an order, that never decrease: for example 0 0 1.")
     thresholds += thresholds[-1:] * (order - len(thresholds))

@@ -20,11 +20,15 @@ NO_SLOT = -1
 WORD, LOG10, BACKOFF, FIRST_CHILD = range(4)
 FULL_WIDTH, TOP_WIDTH = 4, 2
 
+# A quantised record has half as many. The top byte of the word's cell is a code for the log10, and that of the first
+# child's is a code for the back-off. The level opens with each code's log10, and then each code's back-off.
+CODE_SHIFT, CODES = 24, 256
+
 MAX_SCANNED = 3  # up to this many siblings lie in id order; more make a hash table
 
 # The directory opens with these values, has a row for each level, and ends with the blocks' bases.
 ORDER, BLOCK_BITS, IS_HASHED, ROWS = range(4)
-ORIGIN, SLOTS, BASES, ROW_SIZE = range(4)
+ORIGIN, SLOTS, WIDTH, BASES, CODEBOOK, ROW_SIZE = range(6)
 
 
 class Trie(NamedTuple):
@@ -53,23 +57,45 @@ class Trie(NamedTuple):
     def bases(self) -> Array:
         return self.directory[ROWS + ROW_SIZE * (self.order + 1) :]
 
+    @property
+    def is_quantised(self) -> bool:
+        return bool(self.directory[ROWS + ROW_SIZE * self.order + CODEBOOK])
+
     def records(self, order: int) -> Array:
         """A level as uint32[slots, width]."""
-        origin, slots, _ = self.directory[ROWS + ROW_SIZE * order :][:ROW_SIZE]
-        width = TOP_WIDTH if order == self.order else FULL_WIDTH
+        origin, slots, width = self.directory[ROWS + ROW_SIZE * order :][:BASES]
         return self.cells[origin : origin + slots * width].reshape(slots, width)
 
 
-def assemble(cells: Array, bases: Array, slots: Sequence[int], block_bits: int) -> Trie:
+class Extent(NamedTuple):
+    """Where a level lies in the cells."""
+
+    origin: int
+    width: int
+    codebook: int  # 0 unless it is quantised
+
+
+def extents_of(slots: Sequence[int], is_quantised: bool = False) -> tuple[list[Extent], int]:
+    """Given the size of each level from level 1: the extent of each from level 0, and the cells that all take."""
+    extents, end = [], 0
+    for order, size in enumerate([1, *slots]):
+        is_top = order == len(slots)
+        width = TOP_WIDTH if is_top else FULL_WIDTH
+        has_codes = is_quantised and order > 1  # the unigrams are few, and matter most
+        extents.append(Extent(end + 2 * CODES, width // 2, end) if has_codes else Extent(end, width, 0))
+        # A level below the top ends with one more record, to bound the last one's children.
+        end = extents[-1].origin + (size + (not is_top)) * extents[-1].width
+    return extents, end
+
+
+def assemble(cells: Array, bases: Array, slots: Sequence[int], block_bits: int, is_quantised: bool = False) -> Trie:
     """Index the arrays, given the size of each level from level 1. Raises ValueError if they do not fit that."""
-    head = [len(slots), block_bits, False]
-    origin, first_base = 0, ROWS + ROW_SIZE * (len(slots) + 1)
-    for size in (1, *slots[:-1]):  # each of these levels ends with one more record, to bound the last one's children
-        head += [origin, size, first_base]
-        origin += (size + 1) * FULL_WIDTH
-        first_base += (size >> block_bits) + 1
-    head += [origin, slots[-1], 0]
-    if len(cells) != origin + slots[-1] * TOP_WIDTH or len(head) + len(bases) != first_base:
+    extents, end = extents_of(slots, is_quantised)
+    head, first_base = [len(slots), block_bits, False], ROWS + ROW_SIZE * len(extents)
+    for order, (size, (origin, width, codebook)) in enumerate(zip([1, *slots], extents, strict=True)):
+        head += [origin, size, width, first_base, codebook]
+        first_base += (size >> block_bits) + 1 if order < len(slots) else 0
+    if len(cells) != end or len(head) + len(bases) != first_base:
         raise ValueError("the trie's arrays do not match its sizes")
     if bases.min() < 0 or bases.max() > max(slots):
         raise ValueError("the trie's blocks lie outside it")
@@ -81,9 +107,11 @@ class Level(NamedTuple):
 
     trie: Trie
     origin: int
-    width: int
     slots: int
+    width: int
     first_base: int
+    codebook: int
+    mask: int  # of a cell without its code
     block_bits: int
     words: int  # the size of the vocabulary
 
@@ -91,31 +119,40 @@ class Level(NamedTuple):
 @inlined
 def level_of(trie: Trie, order: int) -> Level:
     directory, row = trie.directory, ROWS + ROW_SIZE * order
-    width = TOP_WIDTH if order == directory[ORDER] else FULL_WIDTH
-    origin, slots, first_base = directory[row + ORIGIN], directory[row + SLOTS], directory[row + BASES]
-    return Level(trie, origin, width, slots, first_base, directory[BLOCK_BITS], directory[ROWS + ROW_SIZE + SLOTS])
+    origin, slots, width = directory[row + ORIGIN], directory[row + SLOTS], directory[row + WIDTH]
+    first_base, codebook = directory[row + BASES], directory[row + CODEBOOK]
+    mask, words = (1 << CODE_SHIFT) - 1 if codebook else 0xFFFFFFFF, directory[ROWS + ROW_SIZE + SLOTS]
+    return Level(trie, origin, slots, width, first_base, codebook, mask, directory[BLOCK_BITS], words)
 
 
 @inlined
-def _cell(level: Level, slot: int, field: int) -> np.uint32:
-    return np.uint32(level.trie.cells[np.uint64(level.origin + slot * level.width + field)])
+def _cell(level: Level, slot: int, field: int) -> int:
+    return as_int(level.trie.cells[np.uint64(level.origin + slot * level.width + field)])
+
+
+@inlined
+def _value(level: Level, slot: int, field: int) -> float:
+    cell = level.origin + slot * level.width + field
+    if level.codebook:
+        cell = level.codebook + (field - LOG10) * CODES + (as_int(level.trie.cells[np.uint64(cell - 1)]) >> CODE_SHIFT)
+    return as_float(np.uint32(level.trie.cells[np.uint64(cell)]).view(np.float32))
 
 
 @inlined
 def word_at(level: Level, slot: int) -> int:
     """An id of `level.words` or more marks an empty slot."""
-    return as_int(_cell(level, slot, WORD))
+    return _cell(level, slot, WORD) & level.mask
 
 
 @inlined
 def log10_at(level: Level, slot: int) -> float:
-    return as_float(np.uint32(_cell(level, slot, LOG10)).view(np.float32))
+    return _value(level, slot, LOG10)
 
 
 @inlined
 def backoff_at(level: Level, slot: int) -> float:
     """Not for the top level."""
-    return as_float(np.uint32(_cell(level, slot, BACKOFF)).view(np.float32))
+    return _value(level, slot, BACKOFF)
 
 
 @inlined
@@ -127,7 +164,7 @@ def prefetch_slot(level: Level, slot: int) -> None:
 def first_child(level: Level, slot: int) -> int:
     """Not clamped, so only for comparing."""
     base = level.trie.directory[np.uint64(level.first_base + (slot >> level.block_bits))]
-    return as_int(base + _cell(level, slot, FIRST_CHILD))
+    return as_int(base + (_cell(level, slot, level.width - 1) & level.mask))
 
 
 @inlined

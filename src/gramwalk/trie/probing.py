@@ -14,7 +14,7 @@ import numpy as np
 from gramwalk.arrays import Array, frozen
 from gramwalk.jit import as_float, as_int, inlined, kernel
 from gramwalk.jit.intrinsics import load_eight, prefetch, stack_array
-from gramwalk.trie.layout import NO_SLOT, ORDER, ROW_SIZE, ROWS, Trie
+from gramwalk.trie.layout import NO_SLOT, ORDER, ORIGIN, ROW_SIZE, ROWS, SLOTS, WIDTH, Trie
 from gramwalk.trie.window import WINDOW, is_context, is_predicted, word_of
 
 KEY_CELLS = 2
@@ -24,7 +24,7 @@ NO_EXTENSION = SIGN  # the back-off -0, which says that no longer n-gram starts 
 
 def hashed_trie(cells: Array, tables: Sequence[tuple[int, int, int]], file_ids: Array) -> Trie:
     """`tables` has each order's first cell, entries and cells an entry. `file_ids` has KenLM's id for each of ours."""
-    head = [len(tables), 0, True, 0, 0, 0, *(value for table in tables for value in table)]
+    head = [len(tables), 0, True, *(value for table in [(0, 0, 0), *tables] for value in (*table, 0, 0))]
     return Trie(frozen(cells), frozen(np.concatenate([np.array(head, np.int64), file_ids])))
 
 
@@ -37,7 +37,7 @@ class _Table(NamedTuple):
 @inlined
 def _table(trie: Trie, order: int) -> _Table:
     row = ROWS + ROW_SIZE * order
-    return _Table(trie.directory[row], trie.directory[row + 1], trie.directory[row + 2])
+    return _Table(trie.directory[row + ORIGIN], trie.directory[row + SLOTS], trie.directory[row + WIDTH])
 
 
 @inlined

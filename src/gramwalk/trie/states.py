@@ -12,7 +12,6 @@ from gramwalk.text.scanning import NO_CONTEXT
 from gramwalk.text.vocabulary import BOS
 from gramwalk.trie import probing
 from gramwalk.trie.layout import (
-    BACKOFF,
     IS_HASHED,
     NO_SLOT,
     ORDER,
@@ -43,7 +42,12 @@ def backoffs_of(state: Array, trie: Trie) -> list[float]:
     slots = state[state != NO_SLOT]
     if trie.is_hashed:
         return list(map(float, slots.astype(np.uint32).view(np.float32)))
-    return [float(trie.records(order)[slot, BACKOFF].view(np.float32)) for order, slot in enumerate(slots)]
+    return [_backoff(*trie, order, slot) for order, slot in enumerate(slots.tolist())]
+
+
+@brief_kernel
+def _backoff(cells: Array, directory: Array, order: int, slot: int) -> float:
+    return backoff_at(level_of(Trie(cells, directory), order), slot)
 
 
 @inlined

@@ -1,0 +1,35 @@
+"""Finding a tokenizer by its name or its file."""
+
+import os
+from pathlib import Path
+
+from gramwalk.errors import GramwalkError, one_of
+from gramwalk.files import FileName, as_path, reading
+from gramwalk.text.subwords import HuggingFace, SentencePiece, defined_by
+from gramwalk.text.tokenizers import Characters, Exact, Prose, Tokenizer
+
+BUILT_IN = {kind.name: kind for kind in (Tokenizer, Exact, Prose, Characters)}
+RECORDED = BUILT_IN | {kind.name: kind for kind in (HuggingFace, SentencePiece)}
+MAX_DEFINITION = 1 << 28  # bytes
+
+
+def tokenizer_for(choice: FileName, lowercase: bool) -> Tokenizer:
+    """A built-in name, a file, or a folder with a tokenizer.json."""
+    if isinstance(choice, str) and choice in BUILT_IN:
+        return BUILT_IN[choice](bool(lowercase))
+    if not isinstance(choice, str | os.PathLike) or not os.path.exists(choice):  # noqa: PTH110 (it never raises)
+        raise GramwalkError(
+            f"There is no tokenizer {str(choice)!r:.80}: choose one of {', '.join(BUILT_IN)}, "
+            "or name a tokenizer.json or a SentencePiece model."
+        )
+    path = Path(choice, "tokenizer.json") if Path(choice).is_dir() else as_path(choice)
+    with reading(path) as file:
+        definition = file.read(MAX_DEFINITION)
+        if file.read(1):
+            raise GramwalkError(f"{path} has over {MAX_DEFINITION:,} bytes, too many for a tokenizer: check its name.")
+    return defined_by(definition, str(path), bool(lowercase))
+
+
+def recorded_tokenizer(definition: bytes, name: str, lowercase: bool) -> Tokenizer:
+    """As a model's file has it. A library is not loaded until it is needed."""
+    return one_of("tokenizer", name, RECORDED)(bool(lowercase), definition)

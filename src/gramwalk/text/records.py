@@ -1,0 +1,246 @@
+"""Files of records (JSONL, CSV, Parquet), and plain text as a record a line."""
+
+import csv
+import io
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gramwalk import progress
+from gramwalk.errors import GramwalkError, extra
+from gramwalk.files import display_name, is_compressed, plain_suffix, reading
+from gramwalk.text.reading import CHUNK, MAX_SENTENCE, blocks_of, decoded, last_line_break, lines_of, with_newlines
+
+TEXT, JSONL, CSV, PARQUET = "text", "JSONL", "CSV", "Parquet"
+KINDS = {".jsonl": JSONL, ".ndjson": JSONL, ".json": JSONL, ".csv": CSV, ".tsv": CSV, ".parquet": PARQUET, ".txt": TEXT}
+DEFAULT_FIELD = "text"
+DELIMITERS = ",\t;|"
+MOST_TITLE_LINES = 20  # above a CSV file's header
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Reading(NamedTuple):
+    """How to read files."""
+
+    encoding: str = "utf-8"
+    field: str | None = None
+
+    @property
+    def text_field(self) -> str:
+        return DEFAULT_FIELD if self.field is None else self.field
+
+
+class Fault(NamedTuple):
+    """Stands for a value that a record does not have."""
+
+    cause: str  # to follow "Line 7 of FILE"
+    is_broken: bool = False  # the record itself cannot be read
+
+
+class Batch(NamedTuple):
+    columns: list[list[Any]]  # for each field asked for, each record's value or a Fault
+    numbers: Sequence[int]  # each record's line, or its row in Parquet
+    raw: Any  # each record's text without its line end, or an Arrow record batch
+
+
+class Records:
+    """An open file. Its name says what kind it is; where the name does not, its first line does."""
+
+    def __init__(self, path: Path, how: Reading, is_text: bool = False) -> None:
+        """`is_text` reads a file named .tsv as plain lines."""
+        if not isinstance(how.text_field, str):
+            raise GramwalkError(f"field must be a name, not {how.field!r:.60}.")
+        self.path, self.name, self.field = path, display_name(path), how.text_field
+        self.pieces = decoded(path, how.encoding)  # with line ends as they are
+        self.kind = KINDS.get(plain_suffix(path)) or self._kind_of_opening(how)
+        if is_text and plain_suffix(path) == ".tsv":
+            self.kind = TEXT
+        # Known once the first batch is read, for CSV and Parquet:
+        self.schema: Any = None  # the columns' names, or Arrow's schema
+        self.heading, self.delimiter, self.line_end = "", ",", "\n"  # all text up to the header's end
+
+    def place(self, number: int) -> str:
+        return f"{'Row' if self.kind == PARQUET else 'Line'} {number:,} of {self.name}"
+
+    def batches(self, fields: Sequence[str], whole: bool = False) -> Iterator[Batch]:
+        """Unless `whole`, Parquet's other columns are not read."""
+        if self.kind == PARQUET:
+            return self._parquet_batches(fields, whole)
+        return self._csv_batches(fields) if self.kind == CSV else self._line_batches(fields)
+
+    def texts(self, *other_fields: str) -> Iterator[Batch]:
+        """Batches whose first column is all strings. A null is an empty text; any fault is an error."""
+        for batch in self.batches([self.field, *other_fields]):
+            if set(map(type, texts := batch.columns[0])) != {str}:
+                for index, (text, number) in enumerate(zip(texts, batch.numbers, strict=True)):
+                    if text is None:
+                        texts[index] = ""
+                    elif not isinstance(text, str):
+                        raise GramwalkError(
+                            f"{self.place(number)} {self.fault_in(text).cause}: mend it, or check --field."
+                        )
+            yield batch
+
+    def fault_in(self, value: object) -> Fault:
+        return value if isinstance(value, Fault) else Fault(f"has {value!r:.40} in {self.field!r}, which is not text")
+
+    def _kind_of_opening(self, how: Reading) -> str:
+        opening = ""
+        for piece in self.pieces:
+            opening += piece
+            start = opening.lstrip(" \t")[:1]
+            if "\n" in piece or "\r" in piece or start not in ("", "{") or len(opening) > CHUNK:
+                break
+        self.pieces = chain([opening], self.pieces)
+        if how.field is not None:
+            return JSONL if opening.lstrip().startswith("{") or not opening.strip() else CSV
+        return JSONL if re.match(rf'[ \t]*{{(?=[ \t]*")[^\r\n]*"{DEFAULT_FIELD}"[ \t]*:', opening) else TEXT
+
+    def _line_batches(self, fields: Sequence[str]) -> Iterator[Batch]:
+        first = 1
+        for lines in lines_of(blocks_of(with_newlines(self.pieces), last_line_break, self.name)):
+            numbers: Sequence[int] = range(first, first + len(lines))
+            first += len(lines)
+            if self.kind == TEXT:
+                yield Batch([lines], numbers, lines)
+                continue
+            if not all(map(str.strip, lines)):
+                numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
+                lines = list(filter(str.strip, lines))
+            objects = list(map(_json_object, lines))
+            yield Batch([_json_column(objects, lines, field) for field in fields], numbers, lines)
+
+    def _csv_batches(self, fields: Sequence[str]) -> Iterator[Batch]:
+        blocks = blocks_of(self.pieces, lambda text: max(text.rfind("\n"), text.rfind("\r")) + 1, self.name)
+        lines: Iterator[str] = chain.from_iterable(io.StringIO(block, newline="") for block in blocks)
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_SENTENCE))
+        if not (number := self._read_header(lines)):
+            return
+        places = [self.schema.index(field) if field in self.schema else None for field in fields]
+        taken: list[str] = []
+        rows = csv.reader(_noting(lines, taken), delimiter=self.delimiter, strict=True)
+        batch, size = Batch([[] for _ in fields], [], []), 0
+        while True:
+            taken.clear()
+            try:
+                row = next(rows, None)
+                fault = Fault(f"has {len(row or [])} cells where its header has {len(self.schema)}", True)
+            except csv.Error as error:
+                row, fault = [], Fault(f"is not CSV ({error})", True)
+            if row is None or size > CHUNK:
+                yield batch
+                batch, size = Batch([[] for _ in fields], [], []), 0
+            if row is None:
+                return
+            if (raw := "".join(taken).rstrip("\r\n")).strip(" "):
+                for column, field, place in zip(batch.columns, fields, places, strict=True):
+                    column.append(
+                        fault if len(row) != len(self.schema) else _missing(field) if place is None else row[place]
+                    )
+                batch.numbers.append(number + 1)  # type: ignore[attr-defined]
+                batch.raw.append(raw)
+                size += len(raw)
+            number += len(taken)
+
+    def _read_header(self, lines: Iterator[str]) -> int:
+        """The header is the first line that has the field as a cell, under any delimiter. Gives the lines read."""
+        opening = []
+        for line in islice(lines, MOST_TITLE_LINES):
+            opening.append(line)
+            for delimiter in sorted(
+                DELIMITERS, key=lambda mark: mark != ("\t" if plain_suffix(self.path) == ".tsv" else ",")
+            ):
+                if self.field in (
+                    names := [name.strip() for name in next(csv.reader([line], delimiter=delimiter), [])]
+                ):
+                    if names.count(self.field) > 1:
+                        raise GramwalkError(f"{self.name} has two columns named {self.field!r}: rename one.")
+                    self.schema, self.delimiter, self.heading = names, delimiter, "".join(opening).rstrip("\r\n")
+                    self.line_end = line[len(line.rstrip("\r\n")) :] or "\n"
+                    return len(opening)
+        if first := "".join(opening).strip():
+            raise self._lacks_field(f"it begins {first.splitlines()[0]!r:.80}")
+        return 0
+
+    def _parquet_batches(self, fields: Sequence[str], whole: bool) -> Iterator[Batch]:
+        arrow, parquet = (extra(name, "parquet", "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
+        with _seekable(self.path) as source:
+            try:
+                file = parquet.ParquetFile(source, pre_buffer=False, buffer_size=CHUNK)
+                self.schema, first = file.schema_arrow, 1
+                if self.field not in self.schema.names:
+                    raise self._lacks_field(f"it has {', '.join(self.schema.names):.200}")
+                columns = None if whole else [field for field in fields if field in self.schema.names]
+                for group in range(file.num_row_groups):
+                    facts = file.metadata.row_group(group)
+                    size = max(1, min(facts.num_rows * CHUNK // max(facts.total_byte_size, 1), 1024))
+                    for rows in file.iter_batches(size, [group], columns, use_threads=False):
+                        progress.report(f"Reading {self.name}", first, file.metadata.num_rows)
+                        values = [
+                            rows[field].to_pylist() if field in self.schema.names else [_missing(field)] * len(rows)
+                            for field in fields
+                        ]
+                        yield Batch(values, range(first, first + len(rows)), rows)
+                        first += len(rows)
+            except (arrow.ArrowException, UnicodeDecodeError) as error:
+                raise GramwalkError(
+                    f"{self.name} is not a whole Parquet file ({error!s:.120}): copy it again."
+                ) from None
+
+    def _lacks_field(self, instead: str) -> GramwalkError:
+        return GramwalkError(f"{self.name} has no column {self.field!r} ({instead}): name the text's with --field.")
+
+
+def _missing(field: str) -> Fault:
+    return Fault(f"has no field {field!r}")
+
+
+_DECODER = json.JSONDecoder(strict=False, parse_int=lambda digits: int(digits) if len(digits) < 99 else float(digits))
+
+
+def _json_object(line: str) -> dict[str, Any] | Fault:
+    try:
+        record = _DECODER.decode(line)
+    except (ValueError, RecursionError) as error:
+        if line.startswith("\ufeff"):  # where files were concatenated
+            return _json_object(line.lstrip("\ufeff"))
+        record = error
+    if isinstance(record, dict):
+        return record
+    detail = getattr(record, "msg", "") if not line.lstrip().startswith("[") else "JSONL has one a line, in no array"
+    return Fault(f"is not a JSON object{f' ({detail})' if detail else ''}", True)
+
+
+def _json_column(objects: list[Any], lines: list[str], field: str) -> list[Any]:
+    missing = _missing(field)
+    values = [record.get(field, missing) if type(record) is dict else record for record in objects]
+    for index, value in enumerate(values):
+        if type(value) is str and not value.isascii() and ("\\ud" in lines[index] or "\\uD" in lines[index]):
+            with suppress(UnicodeEncodeError):
+                value.encode()
+                continue
+            values[index] = SURROGATE.sub("\ufffd", value)  # half of a character, where a text was cut
+    return values
+
+
+def _noting(lines: Iterator[str], taken: list[str]) -> Iterator[str]:
+    for line in lines:
+        taken.append(line)
+        yield line
+
+
+@contextmanager
+def _seekable(path: Path) -> Iterator[Any]:
+    with reading(path) as file:
+        if path.is_file() and not is_compressed(path):
+            yield file
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            yield copy

@@ -1,0 +1,127 @@
+"""Training input in which each sentence or n-gram comes with a count."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from numbers import Real
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from gramwalk.arrays import Array
+from gramwalk.errors import GramwalkError, whole_number
+from gramwalk.text.records import TEXT, Fault, Reading, Records
+from gramwalk.text.scanning import pack_documents
+from gramwalk.text.sources import Source, encode, files_of, items_of, source_blocks
+from gramwalk.text.tokenizers import ASCII_SPACES, Tokenizer
+
+MAX_WEIGHT = 10**15
+PAIRS = 4096  # taken at a time
+WHOLE_NUMBER = re.compile(r"\s*\d{1,16}(?:\.0{1,2})?\s*", re.ASCII)  # 1.000 could mean a thousand
+FIRST_FIELD = re.compile(r"\s*(\S+)\s?(.*)", re.DOTALL)
+
+Pairs: TypeAlias = tuple[Sequence[Any], list[int]]  # texts, and their weights
+
+
+class Block(NamedTuple):
+    packed: bytes  # lines; or, with weights, documents
+    weights: Array | None = None  # int64, one a document
+    lists_ngrams: bool = False  # its documents are n-grams, not sentences
+
+
+class Weighting(NamedTuple):
+    weights: str | None = None  # "first" or "last" on a line, or a record's field
+    counts: bool = False  # each line is an n-gram and then its count
+
+    def checked(self) -> "Weighting":
+        if self.weights is not None and not isinstance(self.weights, str):
+            raise GramwalkError(
+                'weights must be "first", "last" or a field\'s name: pair each sentence with its weight instead.'
+            )
+        return Weighting(self.weights, bool(self.counts))
+
+
+def training_blocks(
+    source: Source, tokenizer: Tokenizer, how: Reading, weighting: Weighting, order: int, out: Path | None
+) -> Iterator[Block]:
+    items = iter(source.items() if isinstance(source, Mapping) else items_of(source))
+    opening = list(islice(items, 1))
+    items = chain(opening, items)
+    if weighting == Weighting() and not any(map(_is_pair, opening)):
+        return map(Block, source_blocks(items, tokenizer, how, out))
+    sets: Iterable[tuple[str, Iterable[Pairs]]] = [("The input", _given_pairs(items))]
+    if any(isinstance(item, os.PathLike) for item in opening):
+        are_lines = how.field is None and weighting.weights in (None, "first", "last")  # even if named .tsv
+        files = (Records(path, how, is_text=are_lines) for path in files_of(items, out))
+        sets = ((records.name, _file_pairs(records, weighting.weights or "last")) for records in files)
+    return chain.from_iterable(
+        _ngram_blocks(pairs, tokenizer, order, name) if weighting.counts else _sentence_blocks(pairs, tokenizer)
+        for name, pairs in sets
+    )
+
+
+def _is_pair(item: object) -> bool:
+    return isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[1], Real)
+
+
+def _given_pairs(items: Iterator[Any]) -> Iterator[Pairs]:
+    while pairs := list(islice(items, PAIRS)):
+        for pair in pairs:
+            if not _is_pair(pair):
+                raise GramwalkError(f"Expected a text and its weight, not {pair!r:.60}: give one for each.")
+        weights = [int(weight) if isinstance(weight, float) and weight.is_integer() else weight for _, weight in pairs]
+        yield [text for text, _ in pairs], [whole_number("Each weight", weight, 0, MAX_WEIGHT) for weight in weights]
+
+
+def _file_pairs(records: Records, place: str) -> Iterator[Pairs]:
+    if records.kind == TEXT and place not in ("first", "last"):
+        raise GramwalkError(
+            f'{records.name} is plain text, so its weights are "first" or "last" on each line, not {place!r:.40}.'
+        )
+    for columns, numbers, _ in records.texts(place):
+        texts, weights = [], []
+        for text, *field, number in zip(*columns, numbers, strict=True):
+            if not field and not text.strip():
+                continue
+            text, weight = (text, *field) if field else _cut_weight(text, place)
+            if not WHOLE_NUMBER.fullmatch(str(weight)) or (value := int(str(weight).partition(".")[0])) > MAX_WEIGHT:
+                cause = weight.cause if isinstance(weight, Fault) else f"has {weight!r:.40} for a count"
+                raise GramwalkError(f"{records.place(number)} {cause}: give a whole number from 0 to 10^15.")
+            texts.append(text)
+            weights.append(value)
+        yield texts, weights
+
+
+def _cut_weight(line: str, place: str) -> tuple[str, str]:
+    """A line's text and its weight, without the one space or tab between them."""
+    if place == "first":
+        match = FIRST_FIELD.match(line)
+        assert match  # the line is not blank
+        return match[2], match[1]
+    line = line.rstrip(ASCII_SPACES)
+    cut = max(line.rfind("\t"), line.rfind(" "))
+    return line[: max(cut, 0)], line[cut + 1 :]
+
+
+def _sentence_blocks(pairs: Iterable[Pairs], tokenizer: Tokenizer) -> Iterator[Block]:
+    for texts, weights in pairs:
+        if seen := [text for text, weight in zip(texts, weights, strict=True) if weight]:
+            yield Block(pack_documents(encode(seen, tokenizer)), np.array(list(filter(None, weights)), np.int64))
+
+
+def _ngram_blocks(pairs: Iterable[Pairs], tokenizer: Tokenizer, order: int, name: str) -> Iterator[Block]:
+    """The n-grams are tokens already."""
+    longest, is_closed = 0, True  # whether all the longest open a sentence, so that none could be longer
+    for texts, weights in pairs:
+        ngrams = [tokenizer.tokens_in(text) if isinstance(text, str) else text for text in texts]
+        if not all(ngrams):
+            raise GramwalkError(f"{name} has a count without an n-gram: remove it.")
+        for ngram in ngrams:
+            if len(ngram) >= longest:
+                longest, is_closed = len(ngram), (is_closed or len(ngram) > longest) and ngram[0] == "<s>"
+        for block in _sentence_blocks([(ngrams, weights)], tokenizer):
+            yield block._replace(lists_ngrams=True)
+    if longest < order and not is_closed:
+        raise GramwalkError(f"{name} has counts only up to order {longest}: ask for that order, not {order}.")
