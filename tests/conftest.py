@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from driving import launch
+from playwright.sync_api import sync_playwright
 
 import gramwalk
 
@@ -50,7 +52,7 @@ def bytes_of(tmp_path):
 def write(tmp_path):
     def written(content, name="text.txt"):
         path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
@@ -79,3 +81,15 @@ def texts():
     if not SHARED.is_dir():
         pytest.skip("the shared test data is not beside the checkout")
     return SHARED / "text"
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    with launch(playwright) as launched:
+        yield launched

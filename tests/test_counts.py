@@ -5,7 +5,7 @@ from conftest import SMOOTHERS, S, random_lines
 
 import gramwalk
 from gramwalk import GramwalkError
-from gramwalk.training import corpus, counting
+from gramwalk.training import counting
 
 
 def test_queries():
@@ -85,6 +85,6 @@ def test_a_vocabulary_that_outgrows_its_table_many_times():
 
 
 def test_a_corpus_past_the_limit(monkeypatch):
-    monkeypatch.setattr(corpus, "MAX_TOKENS", 14)
-    with pytest.raises(GramwalkError, match="more than 14 tokens"):
+    monkeypatch.setattr("gramwalk.training.budget.LARGEST_SHARD", 14)
+    with pytest.raises(GramwalkError, match="can hold 14 tokens"):
         gramwalk.count(S)

@@ -6,7 +6,7 @@ import re
 import pytest
 from conftest import SMOOTHERS, S
 from driving import COUNT_DRAWS, drop_file, explorer, launch
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from tab import Tab
 from test_explorer_server import lines_of
 from textbook import Textbook
@@ -15,18 +15,6 @@ import gramwalk
 from gramwalk.explorer.corpus import BUILT_IN
 
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def playwright():
-    with sync_playwright() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def browser(playwright):
-    with launch(playwright) as launched:
-        yield launched
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,6 @@ from conftest import S
 
 import gramwalk
 from gramwalk import GramwalkError, GramwalkWarning
-from gramwalk.trie.building import build_trie
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +103,7 @@ def test_temperature_reshapes_the_distribution(model):
 def test_child_offsets_are_relative_to_their_block(penn, monkeypatch, tmp_path):
     lines = penn["train"][:2000]
     usual = gramwalk.train(lines, order=4)
-    monkeypatch.setattr("gramwalk.counts.build_trie", lambda tables, threads: build_trie(tables, threads, block_bits=2))
+    monkeypatch.setattr("gramwalk.trie.building.BLOCK_BITS", 2)
     gramwalk.train(lines, order=4, out=tmp_path / "small-blocks.gram")
     model = gramwalk.load(tmp_path / "small-blocks.gram")
     assert np.array_equal(model.score_batch(penn["test"]), usual.score_batch(penn["test"]))

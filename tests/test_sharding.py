@@ -77,7 +77,7 @@ def test_levels_beyond_the_reach_of_an_offset(cramped, bytes_of, monkeypatch):
     expected = gramwalk.train(lines, 4).score_batch(lines).tolist()
     monkeypatch.setattr(building, "OFFSET_BITS", 7)
     whole = gramwalk.train(lines, 4)
-    trie = whole._contents.trie
+    trie = whole.contents.trie
     assert min(trie.slots[1:]) > 2**7 > max(trie.records(order)[:, 3].max() for order in (1, 2, 3))
     assert whole.score_batch(lines).tolist() == expected
     cramped(70)

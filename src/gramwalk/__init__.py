@@ -7,10 +7,17 @@ from gramwalk.errors import GramwalkError as GramwalkError
 from gramwalk.errors import GramwalkWarning as GramwalkWarning
 
 if TYPE_CHECKING:
+    from gramwalk.adapting import mix as mix
+    from gramwalk.adapting import prune as prune
+    from gramwalk.adapting import quantize as quantize
     from gramwalk.api import count as count
     from gramwalk.api import tokenize as tokenize
     from gramwalk.api import train as train
+    from gramwalk.comparing import Comparison as Comparison
+    from gramwalk.comparing import compare as compare
     from gramwalk.counts import Counts as Counts
+    from gramwalk.filtering.job import filter as filter
+    from gramwalk.filtering.summary import Summary as Summary
     from gramwalk.model import Model as Model
     from gramwalk.model import load as load
     from gramwalk.results import Evaluation as Evaluation
@@ -19,15 +26,19 @@ if TYPE_CHECKING:
     from gramwalk.walk import Walk as Walk
 
 _EXPORTS = {
+    "adapting": ["mix", "prune", "quantize"],
     "api": ["count", "tokenize", "train"],
+    "comparing": ["Comparison", "compare"],
     "counts": ["Counts"],
     "errors": ["GramwalkError", "GramwalkWarning"],
+    "filtering.job": ["filter"],
+    "filtering.summary": ["Summary"],
     "model": ["Model", "load"],
     "results": ["Evaluation", "Step", "Token"],
     "walk": ["Walk"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
-__all__ = sorted(_MODULES)
+__all__ = sorted(_MODULES.keys() - {"filter"})  # which would hide Python's own
 
 
 def __getattr__(name: str) -> object:
@@ -40,4 +51,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted(_MODULES)

@@ -46,7 +46,7 @@ class Counts:
         """They stay in memory, as one shard."""
         if sum(batch.size for batch in corpus.batches) > budget.LARGEST_SHARD:
             raise GramwalkError(f"Counts can hold {budget.LARGEST_SHARD:,} tokens, and this is more: use `train`.")
-        self._lexicon, words = Lexicon(tokenizer, corpus.vocabulary), corpus.vocabulary.size
+        self.lexicon, words = Lexicon(tokenizer, corpus.vocabulary), corpus.vocabulary.size
         division = divide(corpus.batches, words, budget.LARGEST_SHARD, memory_store(), Crew(threads))
         counted = {}
         for index, shard in enumerate(division.shards):
@@ -70,7 +70,7 @@ class Counts:
 
     @property
     def vocabulary(self) -> tuple[str, ...]:
-        return self._lexicon.words
+        return self.lexicon.words
 
     def __getitem__(self, ngram: Document) -> int:
         """`counts["the cat"]`, `counts["<s> the"]`, `counts["sat", "</s>"]`; 0 for what was never seen."""
@@ -88,12 +88,12 @@ class Counts:
         """The counts of both texts together."""
         if not isinstance(other, Counts):
             return NotImplemented
-        tokenizer, threads = self._lexicon.tokenizer, thread_count(None)
-        if (self.order, tokenizer) != (other.order, other._lexicon.tokenizer):
+        tokenizer, threads = self.lexicon.tokenizer, thread_count(None)
+        if (self.order, tokenizer) != (other.order, other.lexicon.tokenizer):
             raise GramwalkError("Counts can be added only if their order and tokenizer are the same: count one again.")
         both = chain(self.items(), other.items())
         blocks = partial(training_blocks, both, tokenizer, Reading(), Weighting(counts=True), self.order, None)
-        listed = self._lexicon.vocabulary.listing() + other._lexicon.vocabulary.listing()
+        listed = self.lexicon.vocabulary.listing() + other.lexicon.vocabulary.listing()
         reader = Reader(tokenizer, self.order, memory_store(), None)
         corpus = read_corpus([blocks], reader, WordLimits(listed, None, 1), budget.Budget(None), Crew(threads))
         return Counts(tokenizer, corpus, self.order, True, threads)
@@ -139,11 +139,11 @@ class Counts:
         order = self.order if order is None else whole_number("order", order, 1, self.order)
         recipe = checked_recipe(order, smoothing, k, prune)
         works = Works(Crew(thread_count(threads)), memory_store(), budget.BEST_SHARD, budget.LARGEST_SHARD)
-        return model_of(self._lexicon.tokenizer, estimated(self._material, recipe, works), works)
+        return model_of(self.lexicon.tokenizer, estimated(self._material, recipe, works), works)
 
     def _find(self, ngram: Document, shortest: int, longest: int) -> tuple[int, int | None]:
         """An n-gram's length, and its row in that order's level if it was seen."""
-        ids = self._lexicon.scan_document(ngram, bos=False, eos=False).ids
+        ids = self.lexicon.scan_document(ngram, bos=False, eos=False).ids
         ids = ids[ids != NO_CONTEXT]
         if not shortest <= len(ids) <= longest:
             raise GramwalkError(

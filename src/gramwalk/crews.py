@@ -25,16 +25,17 @@ class Crew:
         self.size = size
 
     def run(self, stage: str, work: Callable[[T, int], R], tasks: list[T]) -> list[R]:
-        """Call `work(task, threads)` for each. Empties `tasks`, so that what each refers to is freed once it is done.
+        return list(self.each(stage, work, tasks))
+
+    def each(self, stage: str, work: Callable[[T, int], R], tasks: list[T]) -> Iterator[R]:
+        """`work(task, threads)` for each. Empties `tasks`, so that what each refers to is freed once it is done.
 
         A task may run twice, so it must not change its input.
         """
-        total, results = len(tasks), []
-        progress.report(stage, 0, total)
-        for result in self._results(work, tasks):
-            results.append(result)
-            progress.report(stage, len(results), total)
-        return results
+        progress.report(stage, 0, total := len(tasks))
+        for done, result in enumerate(self._results(work, tasks), 1):
+            progress.report(stage, done, total)
+            yield result
 
     def _results(self, work: Callable[[T, int], R], tasks: list[T]) -> Iterator[R]:
         threads = self.size if len(tasks) == 1 else 1

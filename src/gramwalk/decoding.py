@@ -1,6 +1,6 @@
 """Scoring from a state, for decoders: one word, or a whole beam of (state, word) pairs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -35,6 +35,8 @@ class Decoder:
     def id_of(self, word: str) -> int:
         if (known := self.ids.get(word)) is not None:
             return known
+        if not isinstance(word, str):
+            raise TypeError(f"A word must be a string, not {type(word).__name__}")
         return self.ids.get(self.lexicon.tokenizer.canonical(word), UNK)
 
     def advance(self, state: Array, word: str | int) -> tuple[float, Array]:
@@ -53,11 +55,15 @@ class Decoder:
     def _checked(self, states: Any, dimensions: int) -> Array:
         with suppress(ValueError):  # of unequal lengths
             array = np.asarray(states)
+            if dimensions == 2 and array.shape == (0,):  # a beam that has died out
+                return np.empty((0, self.trie.order + 1), np.int64)
             if array.dtype == np.int64 and array.ndim == dimensions and array.shape[-1] == self.trie.order + 1:
                 return array
         raise GramwalkError("These are not this model's states: get them from its `state` and `advance` methods.")
 
     def _ids(self, words: Any) -> Array:
+        if not isinstance(words, np.ndarray | list):
+            words = list(words) if isinstance(words, Iterable) and not isinstance(words, str) else [None]
         if not len(words) or isinstance(words[0], str):
             return self.lexicon.ids_of(words)
         ids = np.asarray(words)

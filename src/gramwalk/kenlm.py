@@ -125,10 +125,10 @@ class Model:
     def id(self, word: str) -> int:
         return self._decoder.id_of(word)
 
-    def words(self, sentence: str | bytes) -> list[str]:
+    def words(self, sentence: str | bytes, eos: bool = True) -> list[str]:
         """The tokens that `full_scores` has rows for, but for the closing `</s>`."""
         if self._has_tokenizer:
-            return [row.word for row in self.model.explain(_text(sentence))[:-1]]
+            return [row.word for row in self.model.explain(_text(sentence), eos=eos)[: -1 if eos else None]]
         return [_text(word) for word in _text(sentence).encode(errors="surrogateescape").split()]
 
     def BeginSentenceWrite(self, state: State) -> None:

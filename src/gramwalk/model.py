@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from gramwalk import markup
 from gramwalk.arrays import Array
 from gramwalk.decoding import Decoder
 from gramwalk.errors import GramwalkError, warn, whole_number
@@ -22,7 +23,16 @@ from gramwalk.formats import arpa_writing, native
 from gramwalk.formats.contents import Contents
 from gramwalk.formats.image import Image
 from gramwalk.formats.opening import is_arpa_name, open_image, read_image, read_model
-from gramwalk.results import Evaluation, Ngram, Token, evaluations_of
+from gramwalk.results import (
+    Evaluation,
+    Explanation,
+    Ngram,
+    Token,
+    evaluation_of,
+    evaluations_of,
+    readable,
+    warn_of_unknown_words,
+)
 from gramwalk.text.choosing import tokenizer_for
 from gramwalk.text.lexicon import Lexicon
 from gramwalk.text.records import Reading
@@ -46,14 +56,17 @@ class Model:
     """
 
     def __init__(self, contents: Contents, image: Image | None = None) -> None:
-        self._contents, self._image = contents, image
+        self.contents, self._image = contents, image  # `contents` is for the package's own use
         self._tokenizer, self._trie = contents.tokenizer, contents.trie
         self._lexicon = Lexicon(contents.tokenizer, contents.vocabulary)
         self.decoder = Decoder(self._lexicon, self._trie)  # for the KenLM front ends
         self._spare_urns: deque[Urns] = deque(maxlen=1)
 
     def __repr__(self) -> str:
-        return f"<gramwalk.Model: order {self.order}, {sum(self._contents.ngrams):,} n-grams, {self.tokenizer} tokens>"
+        return f"<gramwalk.Model: order {self.order}, {sum(self.contents.ngrams):,} n-grams, {self.tokenizer} tokens>"
+
+    def _repr_html_(self) -> str:
+        return markup.table(readable(self.info).items())
 
     @property
     def order(self) -> int:
@@ -71,14 +84,19 @@ class Model:
     @property
     def vocabulary_size(self) -> int:
         """V, the number of things that can be predicted: all of `vocabulary` but `<s>`."""
-        return self._contents.vocabulary.size - 1
+        return self.contents.vocabulary.size - 1
 
     @property
     def info(self) -> dict[str, Any]:
         """The model's sizes, and how it was made."""
-        sizes = {"order": self.order, "vocabulary_size": self.vocabulary_size, "ngrams": self._contents.ngrams}
+        sizes = {"order": self.order, "vocabulary_size": self.vocabulary_size, "ngrams": self.contents.ngrams}
         text = {"tokenizer": self.tokenizer, "lowercase": self._tokenizer.lowercase}
-        return copy.deepcopy({**sizes, **text, **self._contents.training})
+        return copy.deepcopy({**sizes, "quantised": self._trie.is_quantised, **text, **self.contents.training})
+
+    @property
+    def path(self) -> Path | None:
+        """The file that it is mapped from, if any."""
+        return self._image.mapped_from if self._image else None
 
     def __contains__(self, word: str) -> bool:
         """Whether a token is known. `<unk>` is not."""
@@ -107,7 +125,7 @@ class Model:
                 split = tokenizer.split([text])[0] if tokenizer.rewrites else text
                 packed = (split if split.isascii() else tokenizer.normalise(split)).encode() + DOCUMENT_TAIL
                 if len(packed) <= SHORT_TEXT:
-                    vocabulary, unicode_spaces = self._contents.vocabulary, tokenizer.is_unicode_aware
+                    vocabulary, unicode_spaces = self.contents.vocabulary, tokenizer.is_unicode_aware
                     return score_short_text(packed, *vocabulary, *self._trie, unicode_spaces, bool(bos), bool(eos))
             except UnicodeEncodeError:
                 pass  # the batch says what is wrong
@@ -131,16 +149,8 @@ class Model:
     ) -> Evaluation:
         """The perplexity of a file, a folder, or an iterable of sentences or Paths."""
         blocks = source_blocks(source, self._tokenizer, Reading(encoding, field))
-        totals = self._tallies(self._lexicon.streams(blocks), threads).sum(axis=0, keepdims=True)
-        evaluation = Evaluation(*evaluations_of(totals)[0].tolist()[:-1])
-        if not evaluation.tokens:
-            raise GramwalkError("The text to evaluate is empty: give text with at least one word in it.")
-        if evaluation.unknown_share > 0.5:
-            warn(
-                f"{evaluation.unknown:,} of the text's {evaluation.words:,} words are unknown to the model, so its "
-                "perplexity says little: check that its language and letter case match the model's, and that it is "
-                "split into the same tokens, such as subword pieces."
-            )
+        evaluation = evaluation_of(self._tallies(self._lexicon.streams(blocks), threads))
+        warn_of_unknown_words(evaluation.unknown, evaluation.words)
         return evaluation
 
     def evaluate_batch(
@@ -161,10 +171,10 @@ class Model:
         """`advance` for a whole beam: a state a row, and a token or id for each."""
         return self.decoder.advance_batch(states, words)
 
-    def explain(self, text: Document, bos: bool = True, eos: bool = True) -> list[Token]:
+    def explain(self, text: Document, bos: bool = True, eos: bool = True) -> Explanation:
         """A row for each predicted token. Their log10s add up to the score."""
         scanned = self._lexicon.scan_document(text, bos, eos)
-        rows = []
+        rows = Explanation()
         for position, token in enumerate(self._lexicon.tokens(scanned)):
             if scanned.ids[position] in (BOS, NO_CONTEXT):
                 state = state_after(scanned.ids[position : position + 1], self._trie)
@@ -242,19 +252,24 @@ class Model:
     def save(self, path: FileName, *, arpa: bool = False, threads: int | None = None) -> None:
         """Write our own format, or ARPA: if asked, or if the name is `-` or ends in .arpa before any compression."""
         path, threads = as_path(path), thread_count(threads)
-        self._require_listing()
-        self.verify()  # so that damage never gets a fresh checksum
+        contents = self.sound_contents()
         if not arpa and not is_arpa_name(path):
             with writing(path, stays_cached=True) as file:
-                native.write(self._contents, file)
+                native.write(contents, file)
             return
         with writing(path) as file:
-            arpa_writing.write(self._contents, file, threads)
-        if self._tokenizer.rewrites:
+            arpa_writing.write(contents, file, threads)
+        if self._tokenizer.rewrites or (self._tokenizer.is_unicode_aware and contents.vocabulary.spelling.max() > 127):
             warn(
                 f"ARPA does not record the {self.tokenizer} tokenizer{' or lowercasing' * self._tokenizer.lowercase}: "
                 "name it again when you load the file, and give other tools text that is split already."
             )
+
+    def sound_contents(self) -> Contents:
+        """For making another file or model: they can be listed, and no damage in them gets a fresh checksum."""
+        self._require_listing()
+        self.verify()
+        return self.contents
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[Any, ...]]:
         """A mapped model travels as its file's name, so that processes share one copy. Any other travels whole."""
@@ -265,7 +280,7 @@ class Model:
                     return _reopen, (image.mapped_from, image.fingerprint, self._tokenizer)
         file = io.BytesIO(image.data.data if image else b"")
         if not image:
-            native.write(self._contents, file)
+            native.write(self.contents, file)
         return _unpack, (file.getvalue(), self._tokenizer)
 
     @cached_property
@@ -295,6 +310,10 @@ def load(
     contents, image = read_model(as_path(path), thread_count(threads))
     recorded = replace(contents.tokenizer, lowercase=True) if lowercase else contents.tokenizer
     return Model(contents._replace(tokenizer=chosen or recorded), image)
+
+
+def opened(model: Model | FileName, threads: int) -> Model:
+    return model if isinstance(model, Model) else load(model, threads=threads)
 
 
 def _reopen(path: Path, fingerprint: object, tokenizer: Tokenizer) -> Model:

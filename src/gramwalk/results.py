@@ -5,8 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gramwalk import markup
 from gramwalk.arrays import Array
+from gramwalk.errors import GramwalkError, warn
 from gramwalk.trie.scoring import KNOWN_LOG10, SENTENCES, TOKENS, TOTAL_LOG10, UNKNOWN
+
+UNKNOWN_WORDS_ADVICE = (
+    "so perplexity says little: check that the language and letter case match the model's, "
+    "and that the text is split into the same tokens, such as subword pieces."
+)
+SHOWN_TOKENS = 1000
+FULL_SURPRISE = 6  # the -log10 that gets the deepest colour
 
 
 def perplexity_of(log10: Array | float, tokens: Array | float) -> Any:
@@ -31,6 +40,19 @@ class Evaluation:
             f"{self.unknown:,} of {self.words:,} words unknown, {self.unknown_share:.1%})"
         )
 
+    def _repr_html_(self) -> str:
+        return markup.table(self.readable().items())
+
+    def readable(self) -> dict[str, str]:
+        return {
+            "perplexity": f"{self.perplexity:,.2f}",
+            "on known words": f"{self.perplexity_known:,.2f}",
+            "unknown words": f"{self.unknown:,} of {self.words:,} ({self.unknown_share:.1%})",
+            "tokens": f"{self.tokens:,}",
+            "sentences": f"{self.sentences:,}",
+            "log10": f"{self.log10:,.4f}",
+        }
+
     @property
     def words(self) -> int:
         return self.tokens - self.sentences
@@ -39,6 +61,39 @@ class Evaluation:
     def unknown_share(self) -> float:
         """Of the words."""
         return self.unknown / max(self.words, 1)
+
+
+def evaluation_of(tallies: Array) -> Evaluation:
+    """Of all rows together."""
+    evaluation = Evaluation(*evaluations_of(tallies.sum(axis=0, keepdims=True))[0].tolist()[:-1])
+    if not evaluation.tokens:
+        raise GramwalkError("The text to evaluate is empty: give text with at least one word in it.")
+    return evaluation
+
+
+def warn_of_unknown_words(unknown: int, words: int) -> None:
+    if 2 * unknown > words:
+        warn(f"{unknown:,} of the text's {words:,} words are unknown to the model, {UNKNOWN_WORDS_ADVICE}")
+
+
+def readable(facts: dict[str, Any]) -> dict[str, str]:
+    """A model's `info`, for people."""
+    return {key.replace("_", " "): _described(value) for key, value in facts.items() if value not in (None, [])}
+
+
+def _described(value: object) -> str:
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case float():
+            return f"{value:.4g}"
+        case [list(), *_]:
+            return " | ".join(map(_described, value))
+        case list():
+            return "  ".join(map(_described, value))
+    return str(value)
 
 
 def evaluations_of(tallies: Array) -> np.recarray[Any, Any]:
@@ -62,6 +117,21 @@ class Token(NamedTuple):
     order: int  # of the n-gram that matched
     backoffs: tuple[float, ...]  # the log10 weights paid on the way down to it, longest context first
     unknown: bool
+
+
+class Explanation(list[Token]):
+    """A list that a notebook shows as a table, each row the redder the more its token surprised the model."""
+
+    def _repr_html_(self) -> str:
+        shown = self[:SHOWN_TOKENS]
+        rows: list[tuple[object, ...]] = [
+            (word, f"{log10:.3f}", order, " ".join(f"{paid:.3f}" for paid in backoffs), "unknown" * unknown)
+            for word, log10, order, backoffs, unknown in shown
+        ]
+        rows += [(f"{len(self) - len(shown):,} more",)] * (len(self) > len(shown))
+        depths = (min(max(-token.log10 / FULL_SURPRISE, 0), 1) for token in shown)
+        styles = (f"background: rgba(230, 80, 40, {0.7 * depth:.2f})" for depth in depths)
+        return markup.table(rows, ("token", "log10", "order", "back-offs", ""), styles)
 
 
 class Ngram(NamedTuple):

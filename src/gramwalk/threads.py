@@ -42,7 +42,7 @@ def map_in_order(function: Callable[[T], R], items: Iterable[T], threads: int) -
     pool = ThreadPoolExecutor(threads)
     running: deque[Future[R]] = deque()
     try:
-        for future in map(lambda item: pool.submit(function, item), items):
+        for future in map(lambda item: pool.submit(function, item), items):  # noqa: C417 (no name may hold an item)
             running.append(future)
             if len(running) > 2 * threads:
                 yield running.popleft().result()

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Self
 
 from gramwalk.errors import GramwalkError
-from gramwalk.files import FileName, as_path, is_replaceable
+from gramwalk.files import STANDARD_STREAM, FileName, as_path, is_replaceable
 
 PREFIX, LOCK = ".gramwalk-", ".lock"
+ATTEMPTS = 10  # to remove a folder, for tasks that are still running may add to it
 
 _open: set[Path] = set()  # this process's own
 
@@ -24,7 +25,7 @@ class Workspace:
         if not os.path.isdir(parent):  # noqa: PTH112 (Path's own method raises on some names)
             raise GramwalkError(f"There is no folder {parent} for temporary files: create it first.")
         self._folder = parent.resolve() / f"{PREFIX}{secrets.token_hex(8)}"
-        self._cleanup, self._making = ExitStack(), threading.Lock()
+        self._cleanup, self._making, self._is_made = ExitStack(), threading.Lock(), False
 
     def __enter__(self) -> Self:
         for lock in self._folder.parent.glob(f"{PREFIX}{'[0-9a-f]' * 16}{LOCK}"):
@@ -38,7 +39,7 @@ class Workspace:
     @property
     def folder(self) -> Path:
         with self._making:
-            if self._folder not in _open:
+            if not self._is_made:
                 try:
                     self._cleanup.enter_context(_locked(self._folder.with_suffix(LOCK)))
                     self._cleanup.callback(_remove, self._folder)
@@ -46,18 +47,23 @@ class Workspace:
                 except OSError as error:
                     raise unusable(self._folder, error) from error
                 _open.add(self._folder)
+                self._is_made = True
         return self._folder
 
 
 def workspace_for(temp_dir: FileName | None, out: Path | None) -> Workspace:
-    """By default beside the output, because the system's temporary folder is often small, or lies in memory."""
-    if temp_dir is not None:
-        return Workspace(as_path(temp_dir))
+    return Workspace(default_place(out) if temp_dir is None else as_path(temp_dir))
+
+
+def default_place(out: Path | None) -> Path:
+    """With the output, because the system's temporary folder is often small, or lies in memory."""
+    if out and out != STANDARD_STREAM and out.is_dir():
+        return out
     if out and is_replaceable(out):
-        return Workspace(out.resolve().parent)
+        return out.resolve().parent
     with suppress(FileNotFoundError):  # where nothing is writable, a job that needs no files must still run
-        return Workspace(Path(tempfile.gettempdir()))
-    return Workspace(Path())
+        return Path(tempfile.gettempdir())
+    return Path()
 
 
 def is_own(folder: Path) -> bool:
@@ -87,8 +93,10 @@ def _locked(path: Path) -> ExitStack:
 
 
 def _remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    _open.discard(folder)
-    if not folder.exists():  # or else the lock stays, so that a later run tries again
-        with suppress(OSError):
-            folder.with_suffix(LOCK).unlink()
+    for _ in range(ATTEMPTS):
+        shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():  # or else the lock stays, so that a later run tries again
+            _open.discard(folder)
+            with suppress(OSError):
+                folder.with_suffix(LOCK).unlink()
+            return

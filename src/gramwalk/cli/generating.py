@@ -27,6 +27,7 @@ BATCH = 2000  # sentences
 @click.option("--seed", type=int, help="The same seed gives the same text.")
 @click.option("--held-out", type=options.FILE, metavar="TEXT", help="A text to report the model's perplexity on.")
 @click.option("--speed", default=15.0, metavar="TOK_S", help="Tokens a second on a terminal; 0 for full speed.")
+@options.field
 @options.encoding
 def generate(
     model: "gramwalk.Model",
@@ -34,6 +35,7 @@ def generate(
     max_tokens: int,
     held_out: Path | None,
     speed: float,
+    field: str | None,
     encoding: str,
     **shape: Any,
 ) -> None:
@@ -47,7 +49,7 @@ def generate(
     walk = model.walk(**shape)
     note_unknown_words(model, shape["prompt"])
     with console.progress_bar():
-        evaluation = model.evaluate(held_out, encoding=encoding) if held_out else None
+        evaluation = model.evaluate(held_out, field=field, encoding=encoding) if held_out else None
 
     def figures() -> list[str]:
         return console.table(

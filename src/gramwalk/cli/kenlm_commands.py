@@ -11,6 +11,7 @@ import gramwalk
 from gramwalk.cli import console, options
 from gramwalk.errors import GramwalkError
 from gramwalk.files import STANDARD_STREAM, check_writable, refuse_to_overwrite
+from gramwalk.workspace import default_place
 
 if TYPE_CHECKING:
     from gramwalk import kenlm
@@ -22,7 +23,8 @@ BLANK_LINE = re.compile(r"\n[ \t\v\f]*(?=\n)")
 LEVELS = {"word": {"word"}, "sentence": {"sentence"}, "summary": {"summary"}}
 LEVELS |= {"0": {"summary"}, "1": {"sentence", "summary"}, "2": set(LEVELS)}
 
-IGNORED = ["-S --memory", "-T --temp_prefix", "--vocab_estimate", "--minimum_block", "--sort_block", "--block_count"]
+LEAST_MEMORY = 300 << 20  # lmplz's figure leaves out the program itself, so scripts may give less than Python takes
+IGNORED = ["--vocab_estimate", "--minimum_block", "--sort_block", "--block_count"]
 
 
 class _Lmplz(options.NumberListCommand):
@@ -59,6 +61,8 @@ class _Lmplz(options.NumberListCommand):
     "--interpolate_unigrams", type=bool, is_flag=False, flag_value=True, default=True, help="0 gives <unk> more."
 )
 @click.option("--vocab_pad", default=0, help="Interpolate as if there were at least this many words.")
+@click.option("-S", "--memory", metavar="SIZE", help="The most to use, such as 80% or 1G; a bare number is in KiB.")
+@click.option("-T", "--temp_prefix", metavar="DIR", help="For temporary files.  [default: the output's folder]")
 @options.encoding
 def lmplz(
     order: int,
@@ -68,10 +72,13 @@ def lmplz(
     discount_fallback: list[float] | None,
     skip_symbols: bool,
     limit_vocab_file: Path | None,
+    memory: str | None,
+    temp_prefix: str | None,
     encoding: str,
     **unigrams: Any,
 ) -> None:
     """Train as KenLM's lmplz does."""
+    from gramwalk.memory import bytes_in
     from gramwalk.training.recipe import LmplzOptions
 
     check_writable(arpa)
@@ -84,16 +91,24 @@ def lmplz(
     extras = LmplzOptions(tuple(discount_fallback or ()), allowed, **unigrams)
     with console.progress_bar():
         corpus = _as_kenlm_reads(text, encoding, skip_symbols)
-        gramwalk.train(corpus, order, prune=prune, tokenizer="exact", lmplz=extras).save(arpa, arpa=True)
+        # A prefix that is no folder is the beginning of its files' names.
+        prefix = options.FILE(temp_prefix) if temp_prefix else None
+        temp_dir = default_place(arpa) if not prefix else prefix if prefix.is_dir() else prefix.parent
+        size = memory and max(bytes_in(f"{memory}K" if memory[-1].isdigit() else memory), LEAST_MEMORY)
+        settings: dict[str, Any] = {"memory": size, "temp_dir": temp_dir, "lmplz": extras}
+        gramwalk.train(corpus, order, prune=prune, tokenizer="exact", **settings).save(arpa, arpa=True)
 
 
 def _as_kenlm_reads(path: Path, encoding: str, skip_symbols: bool) -> Iterator[str]:
     """Blocks of text in which a blank line is a sentence, and no marker is written out."""
     from gramwalk.text.reading import last_line_break, read_blocks
 
+    line = 1
     for block in read_blocks(path, encoding, last_line_break):
         if not skip_symbols and (marker := MARKER.search(block)):
-            raise GramwalkError(f"The corpus holds {marker[0]}: pass --skip_symbols, or train with `gramwalk train`.")
+            line += block.count("\n", 0, marker.start())
+            raise GramwalkError(f"The corpus holds {marker[0]} on line {line:,}: pass --skip_symbols, or use `train`.")
+        line += block.count("\n")
         words = MARKER.sub(" ", block) if skip_symbols else block
         yield BLANK_LINE.sub("\n<s>", "\n" + words.removesuffix("\n") + "\n")
 
@@ -141,7 +156,7 @@ def _queried(model: "kenlm.Model", lines: list[str], has_markers: bool, by_word:
     from gramwalk.kenlm import is_plain
 
     def word_by_word(line: str) -> Row:
-        words = [*model.words(line), "</s>"]
+        words = [*model.words(line, has_markers), "</s>"]
         scores = list(model.full_scores(line, has_markers, has_markers))
         fields = (
             f"{w}={model.id(w)} {order} {_short(log10)}\t" for w, (log10, order, _) in zip(words, scores, strict=False)

@@ -12,7 +12,8 @@ from typing import NoReturn
 
 import click
 
-from gramwalk.cli import console, exploring, generating, kenlm_commands, models, scoring
+from gramwalk import workspace
+from gramwalk.cli import adapting, console, exploring, filtering, generating, kenlm_commands, models, scoring
 from gramwalk.errors import GramwalkError
 
 INTERRUPTED = 130  # as shells report Ctrl-C
@@ -28,7 +29,12 @@ GRACE = 0.5  # seconds to clean up after Ctrl-C
         scoring.score,
         scoring.predict,
         models.info,
-        models.convert,
+        models.count,
+        models.compare,
+        filtering.filter_documents,
+        adapting.convert,
+        adapting.mix,
+        adapting.prune,
         kenlm_commands.lmplz,
         kenlm_commands.query,
     ],
@@ -80,9 +86,14 @@ def main() -> NoReturn:
 
 def _interrupt(number: int, frame: object) -> NoReturn:
     """Unwind, which removes unfinished files, but do not wait for a thread that is busy compiling."""
-    threading.Timer(GRACE, os._exit, [INTERRUPTED]).start()
+    threading.Timer(GRACE, _leave).start()
     sys.unraisablehook = lambda _: None  # the compiler's callbacks cannot pass the interrupt on, and would print it
     raise KeyboardInterrupt
+
+
+def _leave() -> NoReturn:
+    workspace.remove_all()
+    os._exit(INTERRUPTED)
 
 
 def _fail(message: str, status: int) -> int:

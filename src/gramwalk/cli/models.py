@@ -1,6 +1,7 @@
 """Commands that make and describe model files."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -8,38 +9,19 @@ import click
 
 import gramwalk
 from gramwalk.cli import console, options
+from gramwalk.files import STANDARD_STREAM, check_writable, refuse_to_overwrite
+
+order = click.option("-o", "--order", default=3, help="The length of the longest n-grams, from 1 to 64.")
 
 
 @click.command(cls=options.NumberListCommand)
-@click.argument("corpus", nargs=-1, required=True, type=options.FILE)
-@click.option(
-    "--out",
-    required=True,
-    type=options.FILE,
-    metavar="FILE",
-    help="The model; ARPA if named .arpa or -.",
-)
-@click.option("-o", "--order", default=3, help="The length of the longest n-grams, from 1 to 64.")
+@options.model_out
+@order
 @click.option("--smoothing", default="kneser-ney", help="kneser-ney, add-k, witten-bell, absolute or katz.")
 @click.option("--k", type=float, help="What add-k adds to each count.  [default: 0.1]")
-@click.option(
-    "--tokenizer", default="words", help="words, exact or chars for a sentence a line; prose for running text."
-)
-@click.option("--lowercase", is_flag=True, help="Lowercase all text, now and whenever the model is used.")
 @click.option("--prune", cls=options.NumberList, metavar="N...", help="Drop n-grams seen at most N times, by order.")
-@click.option("--vocabulary", type=options.FILE, metavar="FILE", help="Keep only these words, one a line.")
-@click.option("--max-words", type=int, help="Keep only this many of the commonest words.")
-@click.option("--min-count", default=1, help="Keep only words seen at least this often.")
-@options.field
-@click.option(
-    "--weights", metavar="WHERE", help="Each line's count is its first or last word, or this field of a record."
-)
-@click.option("--counts", is_flag=True, help="The input lists n-grams with their counts, as SRILM's count files do.")
-@options.encoding
-@options.threads
-@click.option(
-    "--memory", metavar="SIZE", help="The most to use, such as 500M, 4G or 80%.  [default: most of what is free]"
-)
+@options.corpus
+@click.option("--memory", metavar="SIZE", help="The most to use, such as 500M or 80%.  [default: most of what is free]")
 @options.temp_dir
 @options.scheduler
 def train(corpus: tuple[Path, ...], out: Path, **settings: Any) -> None:
@@ -54,42 +36,56 @@ def train(corpus: tuple[Path, ...], out: Path, **settings: Any) -> None:
 
 
 @click.command()
-@options.loaded_model
-@click.option("--verify", is_flag=True, help="Read the whole file and test its checksum.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def info(model: "gramwalk.Model", verify: bool, as_json: bool) -> None:
-    """Show a model's sizes and how it was made."""
-    facts = model.info
-    if verify:
-        with console.progress_bar():
-            facts["checksum"] = "correct" if model.verify() else "none in this format"
-    rows = {key.replace("_", " "): _describe(value) for key, value in facts.items() if value not in (None, [])}
-    console.write_lines([json.dumps(facts)] if as_json else console.table(rows))
+@click.option("--out", default="-", type=options.FILE, metavar="FILE", help="The count file.")
+@order
+@options.corpus
+def count(corpus: tuple[Path, ...], out: Path, **settings: Any) -> None:
+    """Write each n-gram with its count, as SRILM does.
+
+    With --counts it adds count files together. `gramwalk train --counts` trains on them.
+    """
+    from gramwalk.text.sources import files_of
+
+    check_writable(out)
+    if settings["vocabulary"]:
+        refuse_to_overwrite(settings["vocabulary"], out)
+    with console.progress_bar(wanted=not sys.stdout.isatty() or out != STANDARD_STREAM):
+        gramwalk.count(list(files_of(corpus, out)), **settings).save(out)
+
+
+@click.command(cls=options.NumberListCommand)
+@click.option("--held-out", required=True, type=options.FILE, metavar="TEXT", help="The text to measure on.")
+@click.option("--orders", cls=options.NumberList, metavar="N...", help="The orders to try.  [default: 1 2 3 4 5]")
+@click.option("--smoothing", "smoothers", multiple=True, help="A smoother to try; may be repeated.  [default: all]")
+@click.option("--plot", type=options.FILE, metavar="FILE", help="Also draw the table, as .png, .svg or .pdf.")
+@options.as_json
+@options.corpus
+def compare(
+    corpus: tuple[Path, ...], smoothers: tuple[str, ...], plot: Path | None, as_json: bool, **settings: Any
+) -> None:
+    """Tabulate held-out perplexity and size, by order and smoother."""
+    from gramwalk.comparing import check_plot
+
+    if plot:
+        check_plot(plot)
+    with console.progress_bar():
+        comparison = gramwalk.compare(corpus, smoothers=smoothers or None, **settings)
+    rows = [trial._asdict() for trial in comparison]
+    console.write_lines([json.dumps(rows)] if as_json else str(comparison).splitlines())
+    if plot:
+        comparison.plot(plot)
 
 
 @click.command()
 @options.loaded_model
-@click.argument("out", type=options.FILE)
-@options.threads
-def convert(model: "gramwalk.Model", out: Path, threads: int | None) -> None:
-    """Write a model in another format.
+@click.option("--verify", is_flag=True, help="Read the whole file and test its checksum.")
+@options.as_json
+def info(model: "gramwalk.Model", verify: bool, as_json: bool) -> None:
+    """Show a model's sizes and how it was made."""
+    from gramwalk.results import readable
 
-    OUT is ARPA if it is named .arpa, .arpa.gz or -, and otherwise in gramwalk's own format.
-    """
-    with console.progress_bar():
-        model.save(out, threads=threads)
-
-
-def _describe(value: object) -> str:
-    match value:
-        case bool():
-            return "yes" if value else "no"
-        case int():
-            return f"{value:,}"
-        case float():
-            return f"{value:.4g}"
-        case [list(), *_]:
-            return " | ".join(map(_describe, value))
-        case list():
-            return "  ".join(map(_describe, value))
-    return str(value)
+    facts = model.info
+    if verify:
+        with console.progress_bar():
+            facts["checksum"] = "correct" if model.verify() else "none in this format"
+    console.write_lines([json.dumps(facts)] if as_json else console.table(readable(facts)))

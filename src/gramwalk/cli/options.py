@@ -12,11 +12,13 @@ import gramwalk
 from gramwalk.cli import console
 from gramwalk.files import as_path
 
-NUMBERS = re.compile(r"[\d. ]+")
+NUMBERS = re.compile(r"(?:-?[\d.]++(?:[eE]-?\d++)?[, ]*+)+")
 FILE = as_path  # as a parameter's type; the library says what is wrong with a file
 
 model = click.argument("model_path", metavar="MODEL", type=FILE)
-tokenizer = click.option("--tokenizer", help="For a model whose file records none: words, exact, prose or chars.")
+tokenizer = click.option(
+    "--tokenizer", metavar="NAME|FILE", help="For a model whose file records none: as for `gramwalk train`."
+)
 lowercase = click.option("--lowercase", is_flag=True, help="Lowercase all text, as for a model trained so.")
 encoding = click.option("--encoding", default="utf-8", help="The encoding of text files without a byte-order mark.")
 field = click.option("--field", metavar="NAME", help="The text's field in JSONL, CSV or Parquet.  [default: text]")
@@ -25,6 +27,37 @@ temp_dir = click.option(
 )
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster; local starts one here.")
 threads = click.option("--threads", type=int, help="Threads to use.  [default: one for each core]")
+model_out = click.option("--out", required=True, type=FILE, metavar="FILE", help="The model; ARPA if named .arpa or -.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+_CORPUS = [
+    click.argument("corpus", nargs=-1, required=True, type=FILE),
+    click.option(
+        "--tokenizer",
+        default="words",
+        metavar="NAME|FILE",
+        help="prose for running text. For a sentence a line: words, exact, chars, or the file of a tokenizer.json or "
+        "a SentencePiece model.",
+    ),
+    click.option("--lowercase", is_flag=True, help="Lowercase all text, now and whenever the model is used."),
+    click.option("--vocabulary", type=FILE, metavar="FILE", help="Keep only these words, one a line."),
+    click.option("--max-words", type=int, help="Keep only this many of the commonest words."),
+    click.option("--min-count", default=1, help="Keep only words seen at least this often."),
+    field,
+    click.option("--weights", metavar="first|last|FIELD", help="Where each line or record says how often it counts."),
+    click.option(
+        "--counts", is_flag=True, help="The input lists n-grams with their counts, as SRILM's count files do."
+    ),
+    encoding,
+    threads,
+]
+
+
+def corpus(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command its CORPUS arguments, and the options of `count`."""
+    for option in reversed(_CORPUS):
+        command = option(command)
+    return command
 
 
 def loaded_model(command: Callable[..., None]) -> Callable[..., None]:
@@ -36,7 +69,7 @@ def loaded_model(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def loading(model_path: Path, tokenizer: str | None, lowercase: bool, **others: Any) -> None:
         with console.progress_bar():
-            loaded = gramwalk.load(model_path, tokenizer=tokenizer, lowercase=lowercase)
+            loaded = gramwalk.load(model_path, tokenizer=tokenizer, lowercase=lowercase, threads=others.get("threads"))
         command(model=loaded, **others)
 
     return loading
@@ -45,13 +78,13 @@ def loaded_model(command: Callable[..., None]) -> Callable[..., None]:
 class NumberList(click.Option):
     """An option that takes all the numbers after it, as in `--prune 0 0 1`. Its command is a `NumberListCommand`."""
 
-    def type_cast_value(self, ctx: click.Context, value: str | None) -> list[float] | None:
-        if value is None:
-            return None
-        return [
-            (click.FLOAT if "." in number else click.INT)(number, self, ctx)
-            for number in value.replace(",", " ").split()
-        ]
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        settings.update(multiple=True, callback=self._numbers)
+        super().__init__(*arguments, **settings)
+
+    def _numbers(self, ctx: click.Context, _: click.Parameter, given: tuple[str, ...]) -> list[float] | None:
+        numbers = " ".join(given).replace(",", " ").split()
+        return [(click.FLOAT if set(text) & set(".eE") else click.INT)(text, self, ctx) for text in numbers] or None
 
 
 class NumberListCommand(click.Command):

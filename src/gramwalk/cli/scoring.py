@@ -5,53 +5,55 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
 import gramwalk
 from gramwalk.cli import console, options
+from gramwalk.files import STANDARD_STREAM
 
 
 @click.command()
 @options.loaded_model
 @click.argument("text", nargs=-1, required=True, type=options.FILE)
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@options.as_json
+@options.field
 @options.encoding
 @options.threads
-def evaluate(
-    model: "gramwalk.Model", text: tuple[Path, ...], as_json: bool, encoding: str, threads: int | None
-) -> None:
+def evaluate(model: "gramwalk.Model", text: tuple[Path, ...], as_json: bool, **settings: Any) -> None:
     """Measure perplexity on held-out text files or folders."""
     with console.progress_bar():
-        result = model.evaluate(text, encoding=encoding, threads=threads)
-    rows = {
-        "perplexity": f"{result.perplexity:,.2f}",
-        "on known words": f"{result.perplexity_known:,.2f}",
-        "unknown words": f"{result.unknown:,} of {result.words:,} ({result.unknown_share:.1%})",
-        "tokens": f"{result.tokens:,}",
-        "sentences": f"{result.sentences:,}",
-        "log10": f"{result.log10:,.4f}",
-    }
-    console.write_lines([json.dumps(asdict(result))] if as_json else console.table(rows))
+        result = model.evaluate(text, **settings)
+    console.write_lines([json.dumps(asdict(result))] if as_json else console.table(result.readable()))
 
 
 @click.command()
 @options.loaded_model
 @click.argument("text", nargs=-1, type=options.FILE)
 @click.option("--explain", is_flag=True, help="Add a field for each token: [order matched, ? if unknown] word log10.")
+@options.field
 @options.encoding
 @options.threads
-def score(model: "gramwalk.Model", text: tuple[Path, ...], explain: bool, encoding: str, threads: int | None) -> None:
-    """Score each line of text files, or of standard input.
+def score(
+    model: "gramwalk.Model",
+    text: tuple[Path, ...],
+    explain: bool,
+    field: str | None,
+    encoding: str,
+    threads: int | None,
+) -> None:
+    """Score each line or record of files, or of standard input.
 
     Prints a line for each, with tabs between its log10 probability, perplexity, tokens and unknown words.
     """
-    from gramwalk.text.reading import files_in, read_lines
+    from gramwalk.text.records import Reading, Records
+    from gramwalk.text.sources import files_of
 
     with console.progress_bar(wanted=not sys.stdout.isatty()):
-        for path in (file for name in text or [Path("-")] for file in files_in(name)):
-            for lines in read_lines(path, encoding):
-                console.write_lines(_scored(model, lines, explain, threads))
+        for path in files_of(text or [STANDARD_STREAM]):
+            for batch in Records(path, Reading(encoding, field)).texts():
+                console.write_lines(_scored(model, batch.columns[0], explain, threads))
 
 
 @click.command()

@@ -12,6 +12,7 @@ from gramwalk.errors import GramwalkError
 from gramwalk.explorer.queries import MAX_ORDER, ModelQuery
 from gramwalk.explorer.tokens import explained
 from gramwalk.files import STANDARD_STREAM, display_name
+from gramwalk.text.records import Reading
 
 MAX_TOKENS = 10_000_000
 HELD_OUT_EVERY = 10  # sentences
@@ -68,7 +69,7 @@ def built_in(key: str) -> Corpus:
     return _counted(key, title, list(gramwalk.tokenize([text])), [test.split()], tokenizer="words", lowercase=True)
 
 
-def opened(path: Path, tokenizer: str, encoding: str) -> Corpus:
+def opened(path: Path, tokenizer: str, how: Reading) -> Corpus:
     """A saved model, or a text with every tenth sentence held out. The same content always gets the same key."""
     from gramwalk.formats.opening import is_model_file  # which imports Numba
 
@@ -79,7 +80,7 @@ def opened(path: Path, tokenizer: str, encoding: str) -> Corpus:
         return Corpus(key, title, gramwalk.load(path))
 
     sentences, tokens = [], 0
-    for sentence in gramwalk.tokenize(path, tokenizer=tokenizer, encoding=encoding):
+    for sentence in gramwalk.tokenize(path, tokenizer=tokenizer, field=how.field, encoding=how.encoding):
         sentences.append(sentence)
         if (tokens := tokens + len(sentence)) > MAX_TOKENS:
             raise GramwalkError(f"{title} has over {MAX_TOKENS:,} tokens: train a model on it, and explore that.")

@@ -10,6 +10,7 @@ from gramwalk.explorer.corpus import Corpus
 from gramwalk.explorer.queries import MAX_TYPED, HeldOutQuery
 from gramwalk.explorer.ring import is_crowded
 from gramwalk.explorer.tokens import Json, context_of, shown
+from gramwalk.tuning import search_k
 
 SHOWN_TOKENS = 250
 LOG_KS = np.linspace(-3, 1, 17)  # the range of the page's slider
@@ -38,18 +39,11 @@ def k_curve(corpus: Corpus, query: HeldOutQuery) -> Json | None:
     if counts is None or not sentences:
         return None
 
-    def measure(log_k: float) -> float:  # on one thread, so that the walk stays quick meanwhile
-        model = counts.smooth("add-k", k=10**log_k, order=query.order, threads=1)
-        return model.evaluate(sentences, threads=1).perplexity
+    def measure(k: float) -> float:  # on one thread, so that the walk stays quick meanwhile
+        return counts.smooth("add-k", k=k, order=query.order, threads=1).evaluate(sentences, threads=1).perplexity
 
-    points = {log_k: measure(log_k) for log_k in LOG_KS.tolist()}
-    step = float(LOG_KS[1] - LOG_KS[0])
-    for _ in range(4):  # close in on the best, to within 2%
-        best, step = min(points, key=points.__getitem__), step / 2
-        points |= {log_k: measure(log_k) for log_k in (best - step, best + step) if LOG_KS[0] < log_k < LOG_KS[-1]}
-    log_ks = sorted(points)
-    perplexities = [points[log_k] for log_k in log_ks]
-    return {"ks": [10**log_k for log_k in log_ks], "perplexities": perplexities, "best": int(np.argmin(perplexities))}
+    curve = search_k(measure, LOG_KS.tolist(), float(LOG_KS[0]), float(LOG_KS[-1]))
+    return {"ks": list(curve), "perplexities": list(curve.values()), "best": int(np.argmin(list(curve.values())))}
 
 
 def _held_out(corpus: Corpus, query: HeldOutQuery) -> list[list[str]]:

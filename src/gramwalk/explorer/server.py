@@ -16,11 +16,12 @@ from gramwalk.explorer.queries import HeldOutQuery, WalkQuery
 from gramwalk.explorer.shelf import Shelf
 from gramwalk.explorer.walking import walk_on
 from gramwalk.files import reading
+from gramwalk.text.records import Reading
 
 LOOPBACK = "127.0.0.1"
 
 
-def serve(path: Path | None, tokenizer: str, encoding: str, port: int, announce: Callable[[str], None]) -> None:
+def serve(path: Path | None, tokenizer: str, how: Reading, port: int, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. The page is served at once, and waits there for the engine to be ready."""
     if path and not path.exists():
         with reading(path):  # says what is wrong, before a browser opens
@@ -32,7 +33,7 @@ def serve(path: Path | None, tokenizer: str, encoding: str, port: int, announce:
         server = Thread(target=uvicorn.Server(config).run, args=[[listener]], daemon=True)
         server.start()
         announce(f"http://{LOOPBACK}:{listener.getsockname()[1]}/")
-        shelf.stock(path, tokenizer, encoding)
+        shelf.stock(path, tokenizer, how)
         _rehearse(next(iter(shelf.standing.values())))
         readiness.state = "ready"
         while server.is_alive():

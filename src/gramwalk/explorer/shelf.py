@@ -10,6 +10,7 @@ from gramwalk.errors import GramwalkError
 from gramwalk.explorer.corpus import BUILT_IN, Corpus, built_in, opened
 from gramwalk.explorer.queries import Upload
 from gramwalk.files import reading
+from gramwalk.text.records import Reading
 
 MAX_UPLOAD = 20_000_000  # bytes, before and after decompressing
 UPLOADS_KEPT = 6
@@ -23,9 +24,9 @@ class Shelf:
         self._uploads: OrderedDict[str, Corpus] = OrderedDict()
         self._lock = threading.Lock()
 
-    def stock(self, path: Path | None, tokenizer: str, encoding: str) -> None:
+    def stock(self, path: Path | None, tokenizer: str, how: Reading) -> None:
         """The first of the standing corpora is the one that the page opens on."""
-        own = [opened(path, tokenizer, encoding)] if path else []
+        own = [opened(path, tokenizer, how)] if path else []
         self.standing = {corpus.key: corpus for corpus in (*own, *map(built_in, BUILT_IN))}
 
     def __getitem__(self, key: str) -> Corpus:
@@ -44,7 +45,7 @@ class Shelf:
             path.write_bytes(data)
             try:
                 _check_size(path)
-                corpus = replace(opened(path, upload.tokenizer, upload.encoding), title=upload.name)
+                corpus = replace(opened(path, upload.tokenizer, Reading(upload.encoding)), title=upload.name)
             except GramwalkError as error:
                 message = str(error).replace(str(path), path.name).replace("--encoding", "the Encoding field")
                 raise GramwalkError(message.replace(path.name, upload.name)) from None

@@ -1,4 +1,4 @@
-"""Parsing a block of ARPA's n-gram lines. Any ASCII white space separates their fields."""
+"""Parsing a block of ARPA's n-gram lines. Spaces, tabs and CR separate their fields."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,11 @@ from gramwalk.arrays import Array
 from gramwalk.formats.decimals import read_decimal
 from gramwalk.jit import kernel
 from gramwalk.jit.intrinsics import prefetch, stack_array
-from gramwalk.text.scanning import BLOCK, find_separators
+from gramwalk.text.scanning import BLOCK, DOCUMENT_BYTE, find_separators
 from gramwalk.text.vocabulary import NEWLINE, NO_WORD, OVERREAD, Vocabulary, find_word, home_bucket
 from gramwalk.trie.listing import Listing
 
-BACKSLASH = ord("\\")
+BACKSLASH, VERTICAL_TAB, FORM_FEED = b"\\\v\f"
 ROUNDING = 1e-3  # a log10 up to this is taken for 0
 LARGEST_BACKOFF = 1e30
 
@@ -23,6 +23,7 @@ BLOCK_END, HEADING, NO_NUMBER, POSITIVE, TOO_FEW, TOO_MANY, UNLISTED_WORD = rang
 
 class Parsed(NamedTuple):
     listing: Listing
+    row_lines: Array  # uint32: the line ends before each row
     spelling: bytes  # at order 1, the words, a line each
     stop: int
     position: int  # of the field where it stopped
@@ -34,13 +35,15 @@ def parse(block: bytes, order: int, vocabulary: Vocabulary) -> Parsed:
     rows = len(block) // (2 * order + 2) + 2
     listing = Listing(np.empty((rows, order), np.uint32), np.empty(rows, np.float32), np.empty(rows, np.float32))
     spelling = np.empty(len(block) if order == 1 else 0, np.uint8)
-    stop, position, lines, rows, letters = _parse(block, vocabulary, listing, listing.words.reshape(-1), spelling)
-    return Parsed(Listing(*(column[:rows] for column in listing)), spelling[:letters].tobytes(), stop, position, lines)
+    ids, row_lines = listing.words.reshape(-1), np.empty(rows, np.uint32)
+    stop, position, lines, rows, letters = _parse(block, vocabulary, listing, ids, row_lines, spelling)
+    listing = Listing(*(column[:rows] for column in listing))
+    return Parsed(listing, row_lines[:rows], spelling[:letters].tobytes(), stop, position, lines)
 
 
 @kernel
 def _parse(
-    text: bytes, vocabulary: Vocabulary, listing: Listing, ids: Array, spelling: Array
+    text: bytes, vocabulary: Vocabulary, listing: Listing, ids: Array, row_lines: Array, spelling: Array
 ) -> tuple[int, int, int, int, int]:
     """Gives why it stopped, its position, and the lines, rows and letters so far. `ids` is `listing.words`, flat."""
     order = listing.words.shape[1]
@@ -52,7 +55,7 @@ def _parse(
         words = 0
         for index in range(find_separators(text, block, min(block + BLOCK, len(text) - OVERREAD), False, separators)):
             end = separators[index]
-            if text[end] > 127:  # the byte that ends a document is just a letter here
+            if text[end] in (VERTICAL_TAB, FORM_FEED, DOCUMENT_BYTE):  # lmplz leaves them inside words
                 continue
             if end > start:
                 if 0 < field <= order:
@@ -65,7 +68,7 @@ def _parse(
                 else:
                     value = read_decimal(text, start, end)
                     if field == 0 and value <= ROUNDING:
-                        listing.log10s[rows], listing.backoffs[rows] = min(value, 0.0), 0.0
+                        listing.log10s[rows], listing.backoffs[rows], row_lines[rows] = min(value, 0.0), 0.0, lines
                     elif field > 0 and value <= LARGEST_BACKOFF:
                         listing.backoffs[rows] = value
                     elif field == 0 and text[start] == BACKSLASH:

@@ -10,12 +10,13 @@ from typing import BinaryIO
 import numpy as np
 
 from gramwalk import progress
-from gramwalk.errors import GramwalkError
-from gramwalk.files import display_name
+from gramwalk.errors import GramwalkError, warn
+from gramwalk.files import STANDARD_STREAM, display_name, reading
 from gramwalk.formats import arpa_lines
 from gramwalk.formats.arpa_lines import Parsed, parse
 from gramwalk.formats.assembly import Assembly, Linked, renumbered
 from gramwalk.formats.contents import Contents
+from gramwalk.formats.ngram_index import hashes_of
 from gramwalk.text.vocabulary import MARKER_LISTING, PADDING, Vocabulary, vocabulary_of
 from gramwalk.threads import map_in_order
 from gramwalk.trie.building import DuplicateError
@@ -45,11 +46,15 @@ def is_arpa(opening: bytes) -> bool:
 
 def read(opening: bytes, file: BinaryIO, path: Path, threads: int) -> Contents:
     """The model in a file whose opening has been read."""
-    reader = _Reader(opening, file, display_name(path), threads)
+    name = display_name(path)
     try:
-        return reader.contents()
+        return _Reader(opening, file, name, threads).contents()
     except DuplicateError as error:
-        raise GramwalkError(f"{reader.name} lists the same {error.order}-gram twice: remove one of them.") from None
+        order = error.order
+    if path.is_file() and path != STANDARD_STREAM:
+        with reading(path) as again:
+            _Reader(again.read(len(opening)), again, name, threads).refuse_duplicate(order)
+    raise GramwalkError(f"{name} lists the same {order}-gram twice: remove one of them.")
 
 
 class _Reader:
@@ -72,19 +77,7 @@ class _Reader:
             raise self._fault(f"the counts above it must be for orders 1, 2, 3 and so on, up to {MAX_ORDER}")
 
     def contents(self) -> Contents:
-        markers = vocabulary_of(MARKER_LISTING)
-        if any(len(parsed.listing.words) for parsed, _ in self._section(1, markers, None)):
-            raise self._fault("n-grams stand before it, where `\\1-grams:` should")
-        self._open_section(1)
-        blocks = [parsed for parsed, _ in self._section(1, markers, None)]
-        _, log10s, backoffs = map(np.concatenate, zip(*(parsed.listing for parsed in blocks), strict=True))
-        self._check_count(1, len(log10s))
-        spelling = b"".join(parsed.spelling for parsed in blocks)
-        vocabulary, ids = renumbered(spelling, self.name)
-        assembly = Assembly(self._counts, vocabulary, ids, log10s, backoffs)
-        if b"<UNK>" in spelling and b"\n<UNK>\n" not in vocabulary.listing():  # longer n-grams spell it so too
-            vocabulary = vocabulary_of(vocabulary.listing().replace(b"<unk>", b"<UNK>", 1))
-
+        assembly, vocabulary = self._unigrams()
         for order in range(2, len(self._counts) + 1):
             is_listed = self._open_section(order)
             batches = (linked for _, linked in self._section(order, vocabulary, assembly) if linked)
@@ -95,6 +88,39 @@ class _Reader:
             raise self._fault("it is cut short, with neither a line end nor `\\end\\`")
         self._file.read(CHUNK)  # to its end, where a compressed file has its checksum
         return assembly.contents("ARPA", self._threads)
+
+    def refuse_duplicate(self, order: int) -> None:
+        """Find the line that repeats an n-gram. It takes a second reading, because the first keeps no lines."""
+        _, vocabulary = self._unigrams()
+        for shorter in range(2, order):
+            deque(self._section(shorter, vocabulary, None), maxlen=0)
+        hashes, lines = [], []
+        for parsed, _ in self._section(order, vocabulary, None):
+            hashes.append(hashes_of(parsed.listing.words))
+            lines.append(self._line - parsed.lines + parsed.row_lines.astype(np.int64))
+        is_repeat = np.ones(sum(map(len, hashes)), bool)
+        is_repeat[np.unique(np.concatenate(hashes), return_index=True)[1]] = False
+        if is_repeat.any():
+            self._line = int(np.concatenate(lines)[is_repeat.argmax()])
+            raise self._fault(f"it lists the same {order}-gram twice")
+
+    def _unigrams(self) -> tuple[Assembly, Vocabulary]:
+        """An assembly that has them, and its words as the longer n-grams spell them."""
+        markers = vocabulary_of(MARKER_LISTING)
+        if any(len(parsed.listing.words) for parsed, _ in self._section(1, markers, None)):
+            raise self._fault("n-grams stand before it, where `\\1-grams:` should")
+        self._open_section(1)
+        blocks = [parsed for parsed, _ in self._section(1, markers, None)]
+        _, log10s, backoffs = map(np.concatenate, zip(*(parsed.listing for parsed in blocks), strict=True))
+        self._check_count(1, len(log10s))
+        spelling = b"".join(parsed.spelling for parsed in blocks)
+        vocabulary, ids = renumbered(spelling, self.name)
+        assembly = Assembly(self._counts, vocabulary, ids, log10s, backoffs)
+        if b"\n<UNK>\n" in vocabulary.listing():
+            warn(f"{self.name} lists both <unk> and <UNK>, so the second is an ordinary word. KenLM would merge them.")
+        elif b"\n<UNK>\n" in b"\n" + spelling:
+            vocabulary = vocabulary_of(vocabulary.listing().replace(b"<unk>", b"<UNK>", 1))
+        return assembly, vocabulary
 
     def _open_section(self, order: int) -> bool:
         """False if it is left out, as an empty order may be."""

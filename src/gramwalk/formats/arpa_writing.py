@@ -10,6 +10,7 @@ from gramwalk import progress
 from gramwalk.arrays import Array
 from gramwalk.formats.contents import Contents
 from gramwalk.formats.decimals import MAX_WIDTH, write_decimal
+from gramwalk.formats.image import let_go
 from gramwalk.jit import kernel
 from gramwalk.jit.intrinsics import load_eight, prefetch, store_eight
 from gramwalk.text.vocabulary import Vocabulary
@@ -18,6 +19,7 @@ from gramwalk.trie.listing import Listing, list_ngrams
 
 TAB, SPACE, NEWLINE = b"\t \n"
 PIECE = 1 << 17  # words formatted at a time
+PIECES_HELD = 8
 
 
 def write(contents: Contents, file: BinaryIO, threads: int) -> None:
@@ -29,6 +31,8 @@ def write(contents: Contents, file: BinaryIO, threads: int) -> None:
         for done, lines in enumerate(map_in_order(partial(_lines, contents, order), spans, threads)):
             progress.report(f"Writing {order}-grams", done, len(spans))
             file.write(lines.data)
+            if done % PIECES_HELD == 0:
+                let_go(contents.trie.cells)
     file.write(b"\n\\end\\\n")
 
 

@@ -148,7 +148,7 @@ class Assembly:
             missing, shorter = ends[absent[firsts]], self._orders[length - 2]
             prefixes, suffixes = self._ends_of(missing)
             rows[absent] = table.size + places
-            log10s = shorter.backoffs[prefixes] + shorter.log10s[suffixes]
+            log10s = np.minimum(shorter.backoffs[prefixes] + shorter.log10s[suffixes], 0)
             table.append(prefixes, Listing(missing, log10s, np.zeros_like(log10s)), hashes)
         return rows[: len(ids)], rows[len(ids) :]
 

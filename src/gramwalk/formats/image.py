@@ -45,3 +45,14 @@ def image_of(path: Path, opening: bytes, file: BinaryIO) -> Image:
     while piece := file.read(1 << 22):
         data += piece
     return Image(frozen(np.frombuffer(data, np.uint8)), display_name(path), None)
+
+
+def let_go(array: Array) -> None:
+    """If the array is part of a mapped file, stop counting what has been read of it as this process's memory."""
+    whole = array
+    while isinstance(whole.base, np.ndarray):
+        whole = whole.base
+    mapped = getattr(whole.base, "obj", None)
+    if isinstance(mapped, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        start = array.ctypes.data - whole.ctypes.data
+        mapped.madvise(mmap.MADV_DONTNEED, start - start % mmap.PAGESIZE, array.nbytes + start % mmap.PAGESIZE)

@@ -14,7 +14,7 @@ from gramwalk import progress
 from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError, whole_number
 from gramwalk.formats.contents import Contents
-from gramwalk.formats.image import Image
+from gramwalk.formats.image import Image, let_go
 from gramwalk.text.choosing import recorded_tokenizer
 from gramwalk.text.tokenizers import Tokenizer
 from gramwalk.text.vocabulary import MARKERS, PADDING, Vocabulary
@@ -42,15 +42,19 @@ class Outline(NamedTuple):
 
 
 def write(contents: Contents, file: BinaryIO) -> None:
-    tokenizer, vocabulary, trie, ngrams, training = contents
-    outline = Outline(trie.slots, trie.block_bits, trie.bases, len(trie.cells), trie.is_quantised)
-    opening = front(tokenizer, vocabulary, outline, ngrams, training)
+    opening, trie = _front_of(contents), contents.trie
     checksum = position = 0
     for piece in chain(_pieces(np.frombuffer(opening, np.uint8)), _pieces(trie.cells.view(np.uint8), len(opening))):
         progress.report("Writing the model", position, len(opening) + trie.cells.nbytes)
         file.write(piece)
         checksum, position = zlib.crc32(piece, checksum), position + len(piece)
     file.write(_ending(position, checksum))
+
+
+def size_of(contents: Contents) -> int:
+    """In bytes, if it were written."""
+    size = len(_front_of(contents)) + contents.trie.cells.nbytes
+    return size + len(_ending(size, 0))
 
 
 def complete(file: BinaryIO, opening: bytes) -> None:
@@ -85,6 +89,12 @@ def front(
     opening = OPENING.pack(MAGIC, VERSION, len(header), zlib.crc32(header)) + header
     sections = memoryview(opening), *(array.view(np.uint8).data for array in arrays)
     return b"".join(part for section in sections for part in (section, bytes(-len(section) % ALIGNMENT)))
+
+
+def _front_of(contents: Contents) -> bytes:
+    tokenizer, vocabulary, trie, ngrams, training = contents
+    outline = Outline(trie.slots, trie.block_bits, trie.bases, len(trie.cells), trie.is_quantised)
+    return front(tokenizer, vocabulary, outline, ngrams, training)
 
 
 def _ending(position: int, checksum: int) -> bytes:
@@ -153,4 +163,6 @@ def _contents(header: dict[str, Any], data: Array, position: int) -> Contents:
 def _pieces(data: Array, position: int = 0) -> Iterator[memoryview]:
     """Cut at the file's multiples of PIECE. Written so, it is cached in huge pages, which makes scoring faster."""
     cuts = [0, *range(PIECE - position % PIECE, len(data), PIECE), len(data)]
-    return (data[start:stop].data for start, stop in pairwise(cuts))
+    for start, stop in pairwise(cuts):
+        yield data[start:stop].data
+        let_go(data[start:stop])

@@ -37,6 +37,10 @@ def read_model(path: Path, threads: int) -> tuple[Contents, Image | None]:
             return arpa_reading.read(opening, file, path, threads), None
         if opening.startswith((b"\xff\xfe", b"\xfe\xff")):
             raise GramwalkError(f"{name} is UTF-16 text: if it is an ARPA model, save it as UTF-8.")
+        if opening.startswith(b"version https://git-lfs"):
+            raise GramwalkError(f"{name} is only a Git LFS pointer: fetch the model itself with `git lfs pull`.")
+        if b"\\data\\\rngram" in opening:
+            raise GramwalkError(f"{name} is ARPA whose lines end in CR alone: save it with LF or CRLF.")
         if not opening.startswith(BINARY):
             cause = "is not a gramwalk model, an ARPA file or a KenLM binary" if opening else "is empty"
             raise GramwalkError(f"{name} {cause}: make a model from text with `gramwalk train TEXT --out MODEL.gram`.")

@@ -1,6 +1,7 @@
 """Finding a tokenizer by its name or its file."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from gramwalk.errors import GramwalkError, one_of
@@ -33,3 +34,16 @@ def tokenizer_for(choice: FileName, lowercase: bool) -> Tokenizer:
 def recorded_tokenizer(definition: bytes, name: str, lowercase: bool) -> Tokenizer:
     """As a model's file has it. A library is not loaded until it is needed."""
     return one_of("tokenizer", name, RECORDED)(bool(lowercase), definition)
+
+
+def common_tokenizer(tokenizers: Iterable[Tokenizer]) -> Tokenizer:
+    """The one that serves several models. `words` serves for `exact`, which is all that other tools' files can say."""
+    distinct = set(tokenizers)
+    distinct -= {Exact(tokenizer.lowercase) for tokenizer in distinct if type(tokenizer) is Tokenizer}
+    if len(distinct) > 1:
+        names = sorted(tokenizer.name + ", lowercased" * tokenizer.lowercase for tokenizer in distinct)
+        raise GramwalkError(
+            f"The models have different tokenizers ({' and '.join(names)}), so their probabilities do not compare: "
+            "train them with the same one, or name it with --tokenizer for a file that records none."
+        )
+    return distinct.pop()

@@ -41,7 +41,8 @@ def files_in(path: Path) -> list[Path]:
 
 def read_blocks(path: Path, encoding: str, last_break: Callable[[str], int]) -> Iterator[str]:
     """A file's text, with `\\n` for every line end, cut only where `last_break` allows."""
-    return blocks_of(with_newlines(decoded(path, encoding)), last_break, display_name(path))
+    name = display_name(path)
+    return blocks_of(with_newlines(decoded(path, encoding, name)), last_break, name)
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[list[str]]:
@@ -80,14 +81,13 @@ def with_newlines(pieces: Iterable[str]) -> Iterator[str]:
     return (piece.replace("\r\n", "\n").replace("\r", "\n") if "\r" in piece else piece for piece in pieces)
 
 
-def decoded(path: Path, encoding: str) -> Iterator[str]:
+def decoded(path: Path, encoding: str, name: str) -> Iterator[str]:
     """A file's text in pieces, none of which ends in the middle of a CRLF."""
-    codec, name = _codec(encoding), display_name(path)
-    newlines = io.IncrementalNewlineDecoder(None, translate=False)
+    codec, newlines = _codec(encoding), io.IncrementalNewlineDecoder(None, translate=False)
     line = 1
     with reading(path) as file:
         try:
-            chunks = _reported(iter(partial(file.read1, CHUNK), b""), path)  # type: ignore[attr-defined]
+            chunks = _reported(iter(partial(file.read1, CHUNK), b""), path, name)  # type: ignore[attr-defined]
             for piece in webencodings.iter_decode(chunks, codec, errors="strict")[0]:
                 if "\0" in piece:
                     raise GramwalkError(
@@ -116,10 +116,10 @@ def _codec(encoding: str) -> object:
         raise GramwalkError(f"There is no encoding {encoding!r:.60}: try utf-8, cp1252 or latin-1.") from None
 
 
-def _reported(chunks: Iterable[bytes], path: Path) -> Iterator[bytes]:
+def _reported(chunks: Iterable[bytes], path: Path, name: str) -> Iterator[bytes]:
     total = path.stat().st_size if path.is_file() and not is_compressed(path) else None
     done = 0
     for chunk in chunks:
         done += len(chunk)
-        progress.report(f"Reading {display_name(path)}", done, total)
+        progress.report(f"Reading {name}", done, total)
         yield chunk

@@ -8,7 +8,8 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain, islice, repeat
+from operator import contains
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,12 +53,12 @@ class Batch(NamedTuple):
 class Records:
     """An open file. Its name says what kind it is; where the name does not, its first line does."""
 
-    def __init__(self, path: Path, how: Reading, is_text: bool = False) -> None:
-        """`is_text` reads a file named .tsv as plain lines."""
+    def __init__(self, path: Path, how: Reading, is_text: bool = False, name: str | None = None) -> None:
+        """`is_text` reads a file named .tsv as plain lines. `name` is for messages, where `path` is a copy."""
         if not isinstance(how.text_field, str):
             raise GramwalkError(f"field must be a name, not {how.field!r:.60}.")
-        self.path, self.name, self.field = path, display_name(path), how.text_field
-        self.pieces = decoded(path, how.encoding)  # with line ends as they are
+        self.path, self.name, self.field = path, name or display_name(path), how.text_field
+        self.pieces = decoded(path, how.encoding, self.name)  # with line ends as they are
         self.kind = KINDS.get(plain_suffix(path)) or self._kind_of_opening(how)
         if is_text and plain_suffix(path) == ".tsv":
             self.kind = TEXT
@@ -68,11 +69,17 @@ class Records:
     def place(self, number: int) -> str:
         return f"{'Row' if self.kind == PARQUET else 'Line'} {number:,} of {self.name}"
 
-    def batches(self, fields: Sequence[str], whole: bool = False) -> Iterator[Batch]:
-        """Unless `whole`, Parquet's other columns are not read."""
-        if self.kind == PARQUET:
-            return self._parquet_batches(fields, whole)
-        return self._csv_batches(fields) if self.kind == CSV else self._line_batches(fields)
+    def batches(self, fields: Sequence[str], whole: bool = False, absent: Sequence[str] = ()) -> Iterator[Batch]:
+        """Unless `whole`, Parquet's other columns are not read. No record may have a field that is to be `absent`.
+
+        A file with a header gives a batch even if it has no records.
+        """
+        if self.kind in (TEXT, JSONL):
+            yield from self._line_batches(fields, absent)
+            return
+        for batch in self._csv_batches(fields) if self.kind == CSV else self._parquet_batches(fields, whole):
+            self._refuse_any(absent, [getattr(self.schema, "names", self.schema)])
+            yield batch
 
     def texts(self, *other_fields: str) -> Iterator[Batch]:
         """Batches whose first column is all strings. A null is an empty text; any fault is an error."""
@@ -102,7 +109,12 @@ class Records:
             return JSONL if opening.lstrip().startswith("{") or not opening.strip() else CSV
         return JSONL if re.match(rf'[ \t]*{{(?=[ \t]*")[^\r\n]*"{DEFAULT_FIELD}"[ \t]*:', opening) else TEXT
 
-    def _line_batches(self, fields: Sequence[str]) -> Iterator[Batch]:
+    def _refuse_any(self, fields: Sequence[str], records: list[Any]) -> None:
+        for field in fields:
+            if any(map(contains, records, repeat(field))):
+                raise GramwalkError(f"{self.name} has a field {field!r} already: name another with --score-field.")
+
+    def _line_batches(self, fields: Sequence[str], absent: Sequence[str]) -> Iterator[Batch]:
         first = 1
         for lines in lines_of(blocks_of(with_newlines(self.pieces), last_line_break, self.name)):
             numbers: Sequence[int] = range(first, first + len(lines))
@@ -113,7 +125,8 @@ class Records:
             if not all(map(str.strip, lines)):
                 numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
                 lines = list(filter(str.strip, lines))
-            objects = list(map(_json_object, lines))
+            objects = _json_objects(lines) if fields else []
+            self._refuse_any(absent, objects)
             yield Batch([_json_column(objects, lines, field) for field in fields], numbers, lines)
 
     def _csv_batches(self, fields: Sequence[str]) -> Iterator[Batch]:
@@ -177,6 +190,8 @@ class Records:
                 if self.field not in self.schema.names:
                     raise self._lacks_field(f"it has {', '.join(self.schema.names):.200}")
                 columns = None if whole else [field for field in fields if field in self.schema.names]
+                if not file.metadata.num_rows:
+                    yield Batch([[] for _ in fields], [], arrow.RecordBatch.from_pylist([], self.schema))
                 for group in range(file.num_row_groups):
                     facts = file.metadata.row_group(group)
                     size = max(1, min(facts.num_rows * CHUNK // max(facts.total_byte_size, 1), 1024))
@@ -201,7 +216,11 @@ def _missing(field: str) -> Fault:
     return Fault(f"has no field {field!r}")
 
 
-_DECODER = json.JSONDecoder(strict=False, parse_int=lambda digits: int(digits) if len(digits) < 99 else float(digits))
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def _json_objects(lines: list[str]) -> list[Any]:
+    return list(map(_json_object, lines))
 
 
 def _json_object(line: str) -> dict[str, Any] | Fault:

@@ -10,7 +10,7 @@ import numpy as np
 
 from gramwalk.bulk import running_total
 from gramwalk.errors import GramwalkError
-from gramwalk.files import STANDARD_STREAM, FileName, as_path, display_name, refuse_to_overwrite
+from gramwalk.files import FileName, as_path, is_replaceable, refuse_to_overwrite
 from gramwalk.text.columns import arrow_column, documents_in
 from gramwalk.text.reading import blocks_of, files_in, with_newlines
 from gramwalk.text.records import TEXT, Reading, Records
@@ -48,13 +48,16 @@ def files_of(paths: Iterable[Any], out: Path | None = None) -> Iterator[Path]:
 
 def shared_files(source: Source, shares: int, out: Path | None) -> list[list[Path]]:
     """A source's files, by absolute path, in about this many shares of equal size for other machines to read."""
-    files = list(files_of(items_of(source), out))
-    for path in files:
-        if not path.is_file() or path == STANDARD_STREAM:
-            raise GramwalkError(f"A cluster's workers cannot read {display_name(path)}: name a file on shared storage.")
-    starts = running_total(np.array([path.stat().st_size for path in files], np.int64), int)
+    files = list(map(for_workers, files_of(items_of(source), out)))
+    starts = running_total(np.array([path.stat().st_size if path.exists() else 0 for path in files], np.int64), int)
     bounds = group_bounds(starts, int(starts[-1]) // shares)
-    return [[path.absolute() for path in files[start:stop]] for start, stop in pairwise(bounds)]
+    return [files[start:stop] for start, stop in pairwise(bounds)]
+
+
+def for_workers(path: Path) -> Path:
+    if not is_replaceable(path):
+        raise GramwalkError("A cluster's workers cannot use a pipe, or standard input or output: name a shared file.")
+    return path.absolute()
 
 
 def document_blocks(documents: Iterable[Document], tokenizer: Tokenizer) -> Iterator[bytes]:

@@ -47,15 +47,19 @@ class Budget:
     def room(self) -> int:
         return self.limit - self._baseline - SLACK
 
-    def check(self, words: int, letters: int, is_whole: bool) -> None:
-        """Refuse a vocabulary that leaves no room to train. One that is still growing may go on while it fits."""
+    def can_read(self, words: int, letters: int) -> bool:
+        """Whether a vocabulary that is still growing fits so far."""
+        return words * READING_PER_WORD + letters * PER_LETTER <= self.room
+
+    def check(self, words: int, letters: int) -> None:
+        """Refuse a vocabulary that leaves no room to train."""
         needed = words * RANKING_PER_WORD + letters * PER_LETTER + SMALLEST_SHARD * TASK_PER_WINDOW
-        if (needed if is_whole else words * READING_PER_WORD + letters * PER_LETTER) > self.room:
+        if needed > self.room:
             size = memory.spelled(1.05 * (self._baseline + SLACK + needed))
             fix = f"--memory {size}" if self.is_given else f"a machine with {size} free"
             raise GramwalkError(
                 f"{memory.spelled(self.limit)} of memory is too little, for the vocabulary stays in memory: "
-                f"{'its' if is_whole else 'just its first'} {words:,} words need {fix}."
+                f"its {words:,} or so words need {fix}."
             )
 
     def plan(self, words: int, windows: int, held: int, threads: int) -> Plan:

@@ -1,6 +1,7 @@
 """Reading a training text into windows of ids, numbered by falling count."""
 
 import os
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -38,6 +39,7 @@ from gramwalk.training.budget import Budget
 from gramwalk.training.windows import Windows
 
 BATCH = 1 << 18  # ids stored together
+SAMPLED_WORDS = 1 << 15
 
 
 class Corpus(NamedTuple):
@@ -110,11 +112,11 @@ def read_corpus(
 def _read_share(reader: Reader, blocks: Callable[[], Iterator[Block]], threads: int) -> _Share:
     growing, counts, total = GrowingVocabulary(), np.zeros(0, np.int64), 0.0
     growing.add(MARKER_LISTING)
-    batches = []
-    for scans in _rounds(blocks(), reader.tokenizer, growing, threads):
+    batches, unread = [], blocks()
+    for scans in _rounds(unread, reader.tokenizer, growing, threads):
         seen = growing.snapshot()
-        if reader.budget:
-            reader.budget.check(seen.size, len(seen.spelling), is_whole=False)
+        if reader.budget and not reader.budget.can_read(seen.size, len(seen.spelling)):
+            reader.budget.check(*_final_size(seen, unread, reader.tokenizer))
         if seen.size > len(counts):
             counts = np.concatenate([counts, np.zeros(seen.size + seen.size // 2 - len(counts), np.int64)])
         if not (batch := _windows_of(scans, reader.order)).size:
@@ -128,6 +130,19 @@ def _read_share(reader: Reader, blocks: Callable[[], Iterator[Block]], threads: 
     seen = growing.snapshot()
     listing = np.frombuffer(seen.listing(), np.uint8).copy()
     return _Share(batches, reader.store.keep(listing), reader.store.keep(counts[: seen.size].copy()))
+
+
+def _final_size(seen: Vocabulary, unread: Iterator[Block], tokenizer: Tokenizer) -> tuple[int, int]:
+    """The words and letters that a vocabulary would grow to, from a sample of the new words that is chosen by hash."""
+    sample: set[bytes] = set()
+    one_in = 1
+    for block in unread:
+        strangers = set(scan(block.packed, tokenizer, seen).strangers.splitlines())
+        sample.update(word for word in strangers if not zlib.crc32(word) % one_in)
+        while len(sample) > SAMPLED_WORDS:
+            one_in *= 2
+            sample = {word for word in sample if not zlib.crc32(word) % one_in}
+    return seen.size + one_in * len(sample), len(seen.spelling) + one_in * (sum(map(len, sample)) + len(sample))
 
 
 def _rounds(
@@ -178,7 +193,7 @@ def _chosen_words(
     shared_ids = []
     for part in parts:
         shared_ids.append(store.keep(growing.add(np.asarray(part.listing).tobytes())))
-        budget.check(growing.snapshot().size, len(growing.snapshot().spelling), is_whole=part is parts[-1])
+        budget.check(growing.snapshot().size, len(growing.snapshot().spelling))
     listing, counts = growing.snapshot().listing(), np.zeros(growing.snapshot().size, np.int64)
     del growing
     for part, ids in zip(parts, shared_ids, strict=True):

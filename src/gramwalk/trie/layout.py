@@ -131,7 +131,8 @@ def _cell(level: Level, slot: int, field: int) -> int:
 
 
 @inlined
-def _value(level: Level, slot: int, field: int) -> float:
+def value_at(level: Level, slot: int, field: int) -> float:
+    """A record's LOG10 or BACKOFF."""
     cell = level.origin + slot * level.width + field
     if level.codebook:
         cell = level.codebook + (field - LOG10) * CODES + (as_int(level.trie.cells[np.uint64(cell - 1)]) >> CODE_SHIFT)
@@ -146,13 +147,13 @@ def word_at(level: Level, slot: int) -> int:
 
 @inlined
 def log10_at(level: Level, slot: int) -> float:
-    return _value(level, slot, LOG10)
+    return value_at(level, slot, LOG10)
 
 
 @inlined
 def backoff_at(level: Level, slot: int) -> float:
     """Not for the top level."""
-    return _value(level, slot, BACKOFF)
+    return value_at(level, slot, BACKOFF)
 
 
 @inlined

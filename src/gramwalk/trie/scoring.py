@@ -40,6 +40,13 @@ def tally(ids: Array, trie: Trie) -> Array:
     return tallies[: documents or 1]
 
 
+def score_each(ids: Array, trie: Trie) -> tuple[Array, Array]:
+    """Each predicted token's log10, and the order that matched. Not for probing tables."""
+    log10s, matched = np.empty(len(ids)), np.empty(len(ids), np.uint8)
+    _score_each_into(ids, trie, log10s, matched)
+    return log10s, matched
+
+
 @kernel
 def score_short_text(
     text: bytes,
@@ -127,12 +134,12 @@ def _score_next_order(window: _Window, contexts: int, order: int, level: Level, 
 
 
 @inlined
-def _score_window(ids: Array, trie: Trie, log10s: Array) -> None:
-    """Write the log10 of each predicted token of fewer than WINDOW ids."""
+def _score_window(ids: Array, trie: Trie, log10s: Array, matched: Array) -> None:
+    """Write the log10 of each predicted token of fewer than WINDOW ids, and the order that matched."""
     window = _Window(
         words=stack_array(WINDOW, np.uint32),
         log10s=log10s,
-        matched=stack_array(WINDOW, np.uint32),
+        matched=matched,
         slots=stack_array(WINDOW, np.int64),
         firsts=stack_array(WINDOW, np.int64),
         stops=stack_array(WINDOW, np.int64),
@@ -145,9 +152,19 @@ def _score_window(ids: Array, trie: Trie, log10s: Array) -> None:
 
 
 @kernel
+def _score_each_into(ids: Array, trie: Trie, log10s: Array, matched: Array) -> None:
+    window_log10s, window_matched = stack_array(WINDOW, np.float64), stack_array(WINDOW, np.uint32)
+    for block in range(0, len(ids), BLOCK):
+        start, stop = max(0, block - trie.directory[ORDER] + 1), min(block + BLOCK, len(ids))
+        _score_window(ids[start:stop], trie, window_log10s, window_matched)
+        for position in range(block, stop):
+            log10s[position], matched[position] = window_log10s[position - start], window_matched[position - start]
+
+
+@kernel
 def _tally_into(ids: Array, size: int, trie: Trie, tallies: Array) -> int:
     """Write a row for each document of `ids[:size]` and one for what follows the last. Gives the documents."""
-    log10s = stack_array(WINDOW, np.float64)
+    log10s, matched = stack_array(WINDOW, np.float64), stack_array(WINDOW, np.uint32)
     log10 = known_log10 = 0.0
     tokens = unknown = sentences = row = 0
     for block in range(0, size + 1, BLOCK):
@@ -155,7 +172,7 @@ def _tally_into(ids: Array, size: int, trie: Trie, tallies: Array) -> int:
         if trie.directory[IS_HASHED]:
             probing.score_window(ids[start:stop], trie, log10s)
         else:
-            _score_window(ids[start:stop], trie, log10s)
+            _score_window(ids[start:stop], trie, log10s, matched)
         for position in range(block, min(block + BLOCK, size + 1)):
             token = as_int(ids[position]) if position < size else DOCUMENT_END
             if is_predicted(token):

@@ -1,0 +1,1 @@
+"""New models from finished ones: mixed, pruned or quantised."""

@@ -1,0 +1,1 @@
+"""Scoring collections of documents, and keeping the best."""

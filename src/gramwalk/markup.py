@@ -1,0 +1,20 @@
+"""HTML in which users' text stays text, for notebooks and reports."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+NO_MATH = "tex2jax_ignore mathjax_ignore"  # or a notebook would read $...$ as a formula
+
+
+def table(rows: Iterable[Sequence[object]], heading: Sequence[str] = (), styles: Iterable[str] = ()) -> str:
+    """Without a heading, each row's first cell is its label. `styles` has CSS for the first rows."""
+    styles, first = iter(styles), "td" if heading else "th"
+    body = "".join(
+        f'<tr style="{escape(next(styles, ""))}">{_cells(row[:1], first)}{_cells(row[1:], "td")}</tr>' for row in rows
+    )
+    head = f"<thead><tr>{_cells(heading, 'th')}</tr></thead>" if heading else ""
+    return f'<table class="{NO_MATH}">{head}<tbody>{body}</tbody></table>'
+
+
+def _cells(values: Iterable[object], tag: str) -> str:
+    return "".join(f"<{tag}>{escape(str(value))}</{tag}>" for value in values)
