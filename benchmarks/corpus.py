@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 # Each package with the files in it that hold its text.
 ENGLISH = {
     "anarchism": "*.html",
@@ -37,6 +39,8 @@ TOKEN = re.compile(r"\w+|([^\w\s\x00-\x1f\x7f])\1*")
 TAG = re.compile(r"<[^<>]*>")
 SENTENCE_END = re.compile(r"(?<=[a-z][.?!])\s+(?=[A-Z])|\n\s*\n")
 LONGEST_LINE = 200
+REPLACED = 0.12  # of the tokens
+HEAPS = 0.6  # words grow as this power of the tokens
 
 
 class Corpus(NamedTuple):
@@ -61,6 +65,25 @@ def large(folder: Path) -> Corpus:
 def multilingual(folder: Path) -> Corpus:
     """Distinct lines, in some twenty languages, that are not plain ASCII."""
     return _from_debian(folder, "multilingual", MULTILINGUAL)
+
+
+def tenfold(folder: Path) -> Corpus:
+    """The large corpus and nine copies, each with some tokens replaced so that n-grams and words keep growing."""
+    corpus = Corpus(folder / "tenfold.train.txt", large(folder).test)
+    if corpus.train.exists():
+        return corpus
+    text = large(folder).train.read_text(encoding="utf-8")
+    tokens, chance = np.array(text.replace("\n", " \n ").split(" ")[:-1], object), np.random.default_rng(0)
+    places, words = np.flatnonzero(tokens != "\n"), len(set(tokens))
+    with corpus.train.open("w", encoding="utf-8") as file:
+        file.write(text)
+        for copy in range(1, 10):
+            changed, replaced = tokens.copy(), places[chance.random(len(places)) < REPLACED]
+            changed[replaced] = tokens[chance.choice(places, len(replaced))]
+            coined = chance.choice(replaced, int(words * ((copy + 1) ** HEAPS - copy**HEAPS)), replace=False)
+            changed[coined] = [f"{copy}x{number}" for number in range(len(coined))]
+            file.write(" ".join(changed).replace(" \n ", "\n").replace(" \n", "\n"))
+    return corpus
 
 
 def _from_debian(folder: Path, name: str, packages: dict[str, str]) -> Corpus:

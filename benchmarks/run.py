@@ -5,9 +5,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import adapting
 import engine
 import page
 import replacing
+import scaling
 from measuring import print_header
 
 PARTS = {
@@ -19,6 +21,11 @@ PARTS = {
         engine.generating,
         engine.starting,
         replacing.replacing,
+        adapting.filtering,
+        adapting.adapting,
+        scaling.budget,
+        scaling.tenfold,
+        scaling.cluster,
         page.exploring,
     )
 }
@@ -29,7 +36,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
     default = Path(tempfile.gettempdir(), "gramwalk-benchmarks")
-    parser.add_argument("--folder", type=Path, default=default, help="where to keep corpora and models (10 GB)")
+    parser.add_argument("--folder", type=Path, default=default, help="where to keep corpora and models (50 GB)")
     arguments = parser.parse_args()
     if missing := [program for program in PROGRAMS if not shutil.which(program)]:
         parser.error(f"these programs are not on PATH: {', '.join(missing)}")

@@ -104,7 +104,7 @@ def test_a_large_file_is_verified_on_request_and_before_it_is_copied(model, byte
 def test_a_newer_format_asks_for_an_upgrade(model, bytes_of, write):
     data = bytes_of(model)
     with pytest.raises(GramwalkError, match=r"version 3.*upgrade"):
-        gramwalk.load(write(data[:8] + struct.pack("<I", 2) + data[12:]))
+        gramwalk.load(write(data[:8] + struct.pack("<I", 3) + data[12:]))
 
 
 @pytest.mark.parametrize("has_nameless_files", [True, False])

@@ -39,16 +39,17 @@ def peak_of(*arguments, **options):
 
 
 @pytest.mark.parametrize("name", ["out.gram", "out.arpa", "out.gram.zst"])
-def test_the_size_that_a_refusal_names_is_enough_and_is_kept_to(name, corpus, tmp_path):
+def test_the_size_that_a_refusal_names_is_enough_and_is_kept_to(name, corpus, tmp_path, monkeypatch):
     arguments = "train", "-", "-o", 5, "--out", tmp_path / name, "--memory"
-    run(*arguments, "1G", stdin=b"a b c")  # compiles
+    if name == "out.arpa":  # the compiler's memory counts too
+        monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "empty"))
     size = re.search(
         r"too little.* words need --memory (\d+M)", run(*arguments, "9M", stdin=corpus.read_bytes()).stderr
     )[1]
     with corpus.open() as source, subprocess.Popen("cat", stdin=source, stdout=subprocess.PIPE) as pipe:
         messages, peak = peak_of(*arguments, size, stdin=pipe.stdout)
     assert "Wrote" in messages
-    assert memory.bytes_in(size) / 3 < peak <= memory.bytes_in(size) < 300 << 20
+    assert memory.bytes_in(size) / 3 < peak <= memory.bytes_in(size) < 350 << 20
     lines = corpus.read_text().splitlines()[::100]
     expected = gramwalk.load(corpus.with_suffix(".gram")).score_batch(lines)
     assert gramwalk.load(tmp_path / name).score_batch(lines).tolist() == expected.tolist()
@@ -56,7 +57,7 @@ def test_the_size_that_a_refusal_names_is_enough_and_is_kept_to(name, corpus, tm
 
 def test_lmplz_takes_its_memory_and_its_prefix(tmp_path):
     words = " ".join(map(str, range(1_500_000))).encode()
-    assert "320M of memory is too little" in run("lmplz", "-o", 2, "-S", 320 * 1024, stdin=words).stderr
+    assert "420M of memory is too little" in run("lmplz", "-o", 2, "-S", 420 * 1024, stdin=words).stderr
     assert "There is no folder absent" in run("lmplz", "-o", 2, "-T", "absent/lm", stdin=b"a b", cwd=tmp_path).stderr
 
 
@@ -85,7 +86,7 @@ def test_sizes_that_are_refused(size):
 
 
 def training(corpus, folder):
-    return [*COMMAND, "train", corpus, "-o", "5", "--memory", "300M", "--out", folder / "out.gram"]
+    return [*COMMAND, "train", corpus, "-o", "5", "--memory", "350M", "--out", folder / "out.gram"]
 
 
 @pytest.mark.parametrize("room", [100_000, 100_000_000])

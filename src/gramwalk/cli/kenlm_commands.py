@@ -23,7 +23,7 @@ BLANK_LINE = re.compile(r"\n[ \t\v\f]*(?=\n)")
 LEVELS = {"word": {"word"}, "sentence": {"sentence"}, "summary": {"summary"}}
 LEVELS |= {"0": {"summary"}, "1": {"sentence", "summary"}, "2": set(LEVELS)}
 
-LEAST_MEMORY = 300 << 20  # lmplz's figure leaves out the program itself, so scripts may give less than Python takes
+LEAST_MEMORY = 400 << 20  # lmplz's figure leaves out the program itself, so scripts may give less than Python takes
 IGNORED = ["--vocab_estimate", "--minimum_block", "--sort_block", "--block_count"]
 
 

@@ -12,7 +12,8 @@ RANKING_PER_WORD = 220  # while it is sorted
 PER_LETTER = 4
 TASK_PER_WORD = 44  # a task's arrays with an element for each word
 TASK_PER_WINDOW = 90
-SLACK = 40 << 20  # for blocks of text, kernels yet to be loaded, and memory that is freed but not returned
+OVERHEAD = 165 << 20  # for blocks of text, kernels and their compiler, and memory that is freed but not returned
+LATER_OVERHEAD = 65 << 20  # what is still to come of that once the text is read
 IDLE_WORKER = 250 << 20
 DEFAULT_WORKER = 2 << 30  # for one that states no limit
 
@@ -45,7 +46,7 @@ class Budget:
 
     @property
     def room(self) -> int:
-        return self.limit - self._baseline - SLACK
+        return self.limit - self._baseline - OVERHEAD
 
     def can_read(self, words: int, letters: int) -> bool:
         """Whether a vocabulary that is still growing fits so far."""
@@ -55,7 +56,7 @@ class Budget:
         """Refuse a vocabulary that leaves no room to train."""
         needed = words * RANKING_PER_WORD + letters * PER_LETTER + SMALLEST_SHARD * TASK_PER_WINDOW
         if needed > self.room:
-            size = memory.spelled(1.05 * (self._baseline + SLACK + needed))
+            size = memory.spelled(1.05 * (self._baseline + OVERHEAD + needed))
             fix = f"--memory {size}" if self.is_given else f"a machine with {size} free"
             raise GramwalkError(
                 f"{memory.spelled(self.limit)} of memory is too little, for the vocabulary stays in memory: "
@@ -68,7 +69,7 @@ class Budget:
             # Dask pauses a worker at 80% of its limit.
             limit = self._worker_limit or (cluster.least_memory or DEFAULT_WORKER) * 7 // 10
             return _plan_within((limit - IDLE_WORKER) // cluster.most_threads, words, windows, 1)._replace(allowance=0)
-        return _plan_within(self.limit - memory.resident() + held - SLACK, words, windows, threads)
+        return _plan_within(self.limit - memory.resident() + held - LATER_OVERHEAD, words, windows, threads)
 
 
 def _plan_within(room: int, words: int, windows: int, threads: int) -> Plan:
