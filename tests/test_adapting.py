@@ -168,7 +168,12 @@ def test_everything_works_on_a_quantised_model(penn, tmp_path):
     full = gramwalk.load(tmp_path / "model.arpa")
     for question in (
         lambda model: model.score_batch(lines).tolist(),
-        lambda model: [model.score(lines[0]), model.explain(lines[1]), model.predict("in the")],
+        lambda model: [
+            model.score(lines[0]),
+            model.explain(lines[1]),
+            model.predict("in the"),
+            model.predict(bos=False),
+        ],
         lambda model: model.generate(seed=1, sentences=30, temperature=0.8),
         lambda model: model.advance_batch([model.state("in")], ["the"])[0].tolist(),
         lambda model: list(gramwalk.prune(model, 1e-5).ngrams(3)),

@@ -77,7 +77,7 @@ def prune(
 
 
 def quantize(model: ModelOrFile, bits: int = 8, *, threads: int | None = None, out: FileName | None = None) -> Model:
-    """A model of half the size, in which each order above 1 has 256 probabilities and 256 back-off weights."""
+    """A model of half the size, in which each order has 256 probabilities and 256 back-off weights."""
     path, threads = _writable(out), thread_count(threads)
     if bits != 8:
         raise GramwalkError(f"Models can be quantised only to 8 bits, not {bits!r:.20}: ask for 8.")

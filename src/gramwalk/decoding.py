@@ -12,8 +12,9 @@ from gramwalk.errors import GramwalkError
 from gramwalk.jit import unchecked
 from gramwalk.text.lexicon import Lexicon
 from gramwalk.text.vocabulary import UNK
+from gramwalk.trie.beams import advance_beam
 from gramwalk.trie.layout import Trie
-from gramwalk.trie.states import advance_beam, step
+from gramwalk.trie.states import step
 
 
 class Decoder:
@@ -48,9 +49,7 @@ class Decoder:
         after, ids = self._checked(states, 2).copy(), self._ids(words)
         if len(ids) != len(after):
             raise GramwalkError(f"There are {len(after)} states and {len(ids)} words: give a word for each state.")
-        log10s = np.empty(len(ids))
-        advance_beam(*self.trie, after, ids, log10s)
-        return log10s, after
+        return advance_beam(self.trie, after, ids), after
 
     def _checked(self, states: Any, dimensions: int) -> Array:
         with suppress(ValueError):  # of unequal lengths

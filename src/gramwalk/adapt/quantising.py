@@ -1,4 +1,4 @@
-"""Halving a trie: above the unigrams, each log10 and back-off becomes one of 256 values of its order."""
+"""Halving a trie: each log10 and back-off becomes one of 256 values of its order."""
 
 from functools import partial
 
@@ -14,21 +14,21 @@ from gramwalk.trie.layout import (
     BACKOFF,
     CODE_SHIFT,
     CODES,
-    FIRST_CHILD,
     LOG10,
-    WORD,
     Trie,
     assemble,
+    backoff_at,
     extents_of,
     first_child,
     level_of,
+    log10_at,
     value_at,
     word_at,
 )
 
 BIN_SHIFT = 12  # values fall in one bin if they agree in all but this many of their bits
 BINS = 1 << (32 - BIN_SHIFT)
-LOWEST = -99.0  # the log10 of 0
+LOWEST = -100.0  # no model tells lower log10s apart
 ROUNDS = 30
 OFFSETS = 1 << CODE_SHIFT
 
@@ -39,20 +39,15 @@ def quantised(contents: Contents, threads: int) -> Contents:
         raise GramwalkError(f"A quantised model has fewer than {1 << CODE_SHIFT:,} words: train with --max-words.")
     bases, block_bits = _blocks(trie)
     extents, size = extents_of(slots, is_quantised=True)
-    cells = np.empty(size, np.uint32)
-    for order, (origin, width, codebook) in enumerate(extents):
+    cells = np.zeros(size, np.uint32)
+    for order, (origin, width) in enumerate(extents):
         progress.report("Quantising", order, len(extents))
         is_top = order == trie.order
         records = cells[origin:][: ([1, *slots][order] + (not is_top)) * width].reshape(-1, width)
-        codes = np.zeros((2, BINS), np.uint8)
-        if codebook:
-            books = cells[codebook:origin].view(np.float32).reshape(2, CODES)
-            books[:] = 0
-            fields = [LOG10] if is_top else [LOG10, BACKOFF]
-            for row, book in enumerate(map_in_order(partial(_codebook, trie, order), fields, threads)):
-                books[row], codes[row] = book
-        own_bases = np.empty(0, np.int64) if is_top else bases[order]
-        arguments = trie, order, own_bases, block_bits, codes[: 2 * bool(codebook)], records
+        books, codes = cells[origin - 2 * CODES : origin].view(np.float32).reshape(2, -1), np.zeros((2, BINS), np.uint8)
+        for row, book in enumerate(map_in_order(partial(_codebook, trie, order), [LOG10, BACKOFF][:width], threads)):
+            books[row], codes[row] = book
+        arguments = trie, order, np.empty(0, np.int64) if is_top else bases[order], block_bits, codes, records
         over_spans(_rewrite, even_bounds(len(records)), *arguments, threads=threads)
     return contents._replace(trie=assemble(cells, np.concatenate(bases), slots, block_bits, is_quantised=True))
 
@@ -63,7 +58,7 @@ def _blocks(trie: Trie) -> tuple[list[Array], int]:
         bases = [np.empty((size >> bits) + 1, np.int64) for size in (1, *trie.slots[:-1])]
         for order, level in enumerate(bases):
             _first_children(trie, order, bits, level)
-        ends = zip(bases[2:], trie.slots[2:], strict=True)
+        ends = zip(bases, trie.slots, strict=True)
         if all(np.diff(level, append=end).max() < OFFSETS for level, end in ends):
             break
     return bases, bits
@@ -72,7 +67,7 @@ def _blocks(trie: Trie) -> tuple[list[Array], int]:
 def _codebook(trie: Trie, order: int, field: int) -> tuple[Array, Array]:
     """A field's values by code, and each bin's code. Code 0 is exactly 0; the others come from Lloyd's algorithm."""
     tallies = np.zeros((BINS, 2))
-    over_spans(_tally, even_bounds(trie.slots[order - 1]), trie, order, field, tallies, threads=1)
+    over_spans(_tally, even_bounds([1, *trie.slots][order]), trie, order, field, tallies, threads=1)
     bins = np.flatnonzero(tallies[:, 1])
     bins = bins[np.argsort(tallies[bins, 1] / tallies[bins, 0])]
     counts, sums = tallies[bins].T
@@ -120,17 +115,11 @@ def _tally(start: int, stop: int, trie: Trie, order: int, field: int, tallies: A
 def _rewrite(
     start: int, stop: int, trie: Trie, order: int, bases: Array, bits: int, codes: Array, records: Array
 ) -> None:
-    """Without `codes` the records keep their full form, and without `bases` they are the top level's."""
+    """The top level has no `bases`."""
     level = level_of(trie, order)
     for slot in range(start, stop):
-        word, log10 = word_at(level, slot), value_at(level, slot, LOG10)
-        if len(codes):
-            records[slot, 0] = word & ((1 << CODE_SHIFT) - 1) | as_int(codes[0, _bin(log10)]) << CODE_SHIFT
-        else:
-            records[slot, WORD], records[slot, LOG10] = word, np.float32(log10).view(np.uint32)
+        code = as_int(codes[0, _bin(log10_at(level, slot))])
+        records[slot, 0] = code << CODE_SHIFT | word_at(level, slot) & ((1 << CODE_SHIFT) - 1)
         if len(bases):
-            offset, backoff = first_child(level, slot) - bases[slot >> bits], value_at(level, slot, BACKOFF)
-            if len(codes):
-                records[slot, 1] = offset | as_int(codes[1, _bin(backoff)]) << CODE_SHIFT
-            else:
-                records[slot, FIRST_CHILD], records[slot, BACKOFF] = offset, np.float32(backoff).view(np.uint32)
+            code = as_int(codes[1, _bin(backoff_at(level, slot))])
+            records[slot, 1] = code << CODE_SHIFT | first_child(level, slot) - bases[slot >> bits]

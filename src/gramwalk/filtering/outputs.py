@@ -64,7 +64,7 @@ class Output:
         if records.kind == TEXT:
             openings = [f'{{"text": {json.dumps(line, ensure_ascii=False)}' for line in lines]
         else:
-            openings = [line.lstrip("\ufeff").rstrip()[:-1] for line in lines]
+            openings = [line.strip(" \t\ufeff")[:-1] for line in lines]
         columns = [_spelled(column, "null") for column in scores]
         parts: list[str] = ["}\n"] * (len(lines) * (width := 2 + 2 * len(columns)))
         parts[::width] = openings

@@ -3,7 +3,7 @@
 from html import escape
 
 from gramwalk import markup
-from gramwalk.filtering.summary import Band, Summary
+from gramwalk.filtering.summary import Band, Summary, spelled
 
 STYLE = """
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; }
@@ -62,6 +62,6 @@ def _bar(summary: Summary, band: Band, low: float, row: tuple[str, ...]) -> str:
 def _samples(band: Band) -> str:
     return "".join(
         f'<figure><blockquote dir="auto">{escape(text)}</blockquote>'
-        f"<figcaption>{score:.6g} · {escape(place)}</figcaption></figure>"
+        f"<figcaption>{spelled(score)} · {escape(place)}</figcaption></figure>"
         for place, score, text in band.samples
     )

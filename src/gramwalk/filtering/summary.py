@@ -127,13 +127,17 @@ class Summary:
         sizes = np.array([band.documents for band in self.bands])
         return [
             (
-                f"under {band.high:.4g}" if np.isfinite(band.high) else "the rest" if len(sizes) > 1 else "any",
+                f"under {spelled(band.high)}" if np.isfinite(band.high) else "the rest" if len(sizes) > 1 else "any",
                 f"{band.documents:,}",
                 f"{so_far / sizes.sum():.1%}",
                 "█" * -(-BAR * band.documents // sizes.max()),
             )
             for band, so_far in zip(self.bands, sizes.cumsum(), strict=True)
         ]
+
+
+def spelled(score: float) -> str:
+    return f"{score:.0f}" if 1000 <= score < 1e9 else f"{score:.4g}"
 
 
 def summary_of(census: Census, kept: int, bound: float | None) -> Summary:

@@ -8,8 +8,8 @@ from gramwalk.arrays import Array
 from gramwalk.formats.decimals import read_decimal
 from gramwalk.jit import kernel
 from gramwalk.jit.intrinsics import prefetch, stack_array
-from gramwalk.text.scanning import BLOCK, DOCUMENT_BYTE, find_separators
-from gramwalk.text.vocabulary import NEWLINE, NO_WORD, OVERREAD, Vocabulary, find_word, home_bucket
+from gramwalk.text.scanning import DOCUMENT_BYTE, find_separators
+from gramwalk.text.vocabulary import BLOCK, NEWLINE, NO_WORD, OVERREAD, Vocabulary, find_word, home_bucket
 from gramwalk.trie.listing import Listing
 
 BACKSLASH, VERTICAL_TAB, FORM_FEED = b"\\\v\f"

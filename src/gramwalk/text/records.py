@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import chain, islice, repeat
 from operator import contains
 from pathlib import Path
@@ -125,9 +125,9 @@ class Records:
             if not all(map(str.strip, lines)):
                 numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
                 lines = list(filter(str.strip, lines))
-            objects = _json_objects(lines) if fields else []
+            objects = list(map(_json_object, lines)) if fields else []
             self._refuse_any(absent, objects)
-            yield Batch([_json_column(objects, lines, field) for field in fields], numbers, lines)
+            yield Batch([_json_column(objects, field) for field in fields], numbers, lines)
 
     def _csv_batches(self, fields: Sequence[str]) -> Iterator[Batch]:
         blocks = blocks_of(self.pieces, lambda text: max(text.rfind("\n"), text.rfind("\r")) + 1, self.name)
@@ -219,33 +219,31 @@ def _missing(field: str) -> Fault:
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def _json_objects(lines: list[str]) -> list[Any]:
-    return list(map(_json_object, lines))
-
-
 def _json_object(line: str) -> dict[str, Any] | Fault:
+    line = line.strip(" \t\ufeff")  # concatenating files leaves byte-order marks
     try:
-        record = _DECODER.decode(line)
+        record, end = _DECODER.raw_decode(line)
     except (ValueError, RecursionError) as error:
-        if line.startswith("\ufeff"):  # where files were concatenated
-            return _json_object(line.lstrip("\ufeff"))
-        record = error
-    if isinstance(record, dict):
+        record, end = error, 0
+    if type(record) is dict and end == len(line):
         return record
-    detail = getattr(record, "msg", "") if not line.lstrip().startswith("[") else "JSONL has one a line, in no array"
-    return Fault(f"is not a JSON object{f' ({detail})' if detail else ''}", True)
+    detail = "JSONL has one a line, in no array" if line.startswith("[") else getattr(record, "msg", "one a line")
+    return Fault(f"is not a JSON object ({detail})", True)
 
 
-def _json_column(objects: list[Any], lines: list[str], field: str) -> list[Any]:
+def _json_column(objects: list[Any], field: str) -> list[Any]:
     missing = _missing(field)
     values = [record.get(field, missing) if type(record) is dict else record for record in objects]
-    for index, value in enumerate(values):
-        if type(value) is str and not value.isascii() and ("\\ud" in lines[index] or "\\uD" in lines[index]):
-            with suppress(UnicodeEncodeError):
-                value.encode()
-                continue
-            values[index] = SURROGATE.sub("\ufffd", value)  # half of a character, where a text was cut
-    return values
+    return [value if type(value) is not str or value.isascii() else _mended(value) for value in values]
+
+
+def _mended(text: str) -> str:
+    """JSON can hold half of a character, where a text was cut."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def _noting(lines: Iterator[str], taken: list[str]) -> Iterator[str]:

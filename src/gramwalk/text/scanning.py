@@ -14,6 +14,7 @@ from gramwalk.jit import as_int, inlined, kernel
 from gramwalk.jit.intrinsics import bytes_between, load_eight, lowest_bit, prefetch, stack_array
 from gramwalk.text.tokenizers import UNICODE_SPACES, Tokenizer
 from gramwalk.text.vocabulary import (
+    BLOCK,
     BOS,
     EOS,
     NEWLINE,
@@ -31,7 +32,6 @@ DOCUMENT_END = NO_WORD - 2
 
 DOCUMENT_BYTE = 0xFF  # never part of UTF-8
 DOCUMENT_TAIL = bytes([DOCUMENT_BYTE]) + PADDING
-BLOCK = 2048  # bytes scanned at a time
 
 TAB, RETURN, SPACE = b"\t\r "
 # Each Unicode space's bytes as a little-endian number.

@@ -7,7 +7,7 @@ import numpy as np
 from gramwalk.arrays import Array, frozen
 from gramwalk.errors import GramwalkError
 from gramwalk.jit import as_int, inlined, kernel
-from gramwalk.jit.intrinsics import bytes_between, load_eight, lowest_bit, prefetch
+from gramwalk.jit.intrinsics import bytes_between, load_eight, lowest_bit, prefetch, stack_array
 
 MARKERS = ("<unk>", "<s>", "</s>")
 MARKER_LISTING = "".join(f"{marker}\n" for marker in MARKERS).encode()
@@ -15,6 +15,8 @@ UNK, BOS, EOS = range(3)
 NO_WORD = 0xFFFFFFFF
 
 OVERREAD = 64  # kernels read text this many bytes at a time
+BLOCK = 2048  # bytes of text whose words are looked up together
+BLOCK_WITH_END = BLOCK + 1
 PADDING = b"." * OVERREAD
 NEWLINE = ord("\n")
 LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
@@ -37,9 +39,8 @@ class Vocabulary(NamedTuple):
 
     def ids_of(self, listing: bytes) -> Array:
         """The ids (uint32) of words that are given a line each; UNK for those that it lacks."""
-        ids = np.empty(listing.count(b"\n"), np.uint32)
-        _look_up(listing + PADDING, ids, *self)
-        return ids
+        ids = np.empty(len(listing), np.uint32)
+        return ids[: _look_up(listing + PADDING, ids, *self)].copy()
 
     def words(self) -> list[str]:
         words = self.listing().decode(errors="replace").split("\n")[:-1]
@@ -157,15 +158,27 @@ def _prefetch_lines(table: Array, listing: bytes, start: int, ahead: int) -> int
 
 
 @kernel
-def _look_up(listing: bytes, ids: Array, spelling: Array, offsets: Array, table: Array) -> None:
-    start = ahead = 0
-    for index in range(len(ids)):
-        ahead = _prefetch_lines(table, listing, start, ahead)
-        length = _line_length(listing, start)
-        bucket = home_bucket(table, listing, start, length)
-        word, _ = find_word(Vocabulary(spelling, offsets, table), listing, start, length, bucket)
-        ids[index] = UNK if word == NO_WORD else word
-        start += length + 1
+def _look_up(listing: bytes, ids: Array, spelling: Array, offsets: Array, table: Array) -> int:
+    """Gives the number of words."""
+    starts, buckets = stack_array(BLOCK_WITH_END, np.int64), stack_array(BLOCK, np.int64)
+    size = starts[0] = 0
+    for block in range(0, len(listing) - OVERREAD, BLOCK):
+        count = 0
+        for base in range(block, min(block + BLOCK, len(listing) - OVERREAD), 64):
+            ends = bytes_between(listing, base, NEWLINE, NEWLINE)
+            while ends:
+                count += 1
+                starts[count] = base + lowest_bit(ends) + 1
+                ends &= ends - 1
+        for index in range(count):
+            buckets[index] = home_bucket(table, listing, starts[index], starts[index + 1] - starts[index] - 1)
+            prefetch(table, 2 * buckets[index])
+        for index in range(count):
+            length = starts[index + 1] - starts[index] - 1
+            word, _ = find_word(Vocabulary(spelling, offsets, table), listing, starts[index], length, buckets[index])
+            ids[size + index] = UNK if word == NO_WORD else word
+        size, starts[0] = size + count, starts[count]
+    return size
 
 
 @kernel

@@ -86,7 +86,7 @@ class Site(NamedTuple):
 
     def records(self, order: int, start: int, stop: int) -> tuple[Column, int]:
         """The cells of some slots of a level, and how many make a record."""
-        origin, width, _ = extents_of(self.slots)[0][order]
+        origin, width = extents_of(self.slots)[0][order]
         return self.cells[origin + start * width : origin + stop * width], width
 
 

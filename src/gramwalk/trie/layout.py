@@ -21,14 +21,14 @@ WORD, LOG10, BACKOFF, FIRST_CHILD = range(4)
 FULL_WIDTH, TOP_WIDTH = 4, 2
 
 # A quantised record has half as many. The top byte of the word's cell is a code for the log10, and that of the first
-# child's is a code for the back-off. The level opens with each code's log10, and then each code's back-off.
+# child's is a code for the back-off. Just before the level lie each code's log10, and then each code's back-off.
 CODE_SHIFT, CODES = 24, 256
 
 MAX_SCANNED = 3  # up to this many siblings lie in id order; more make a hash table
 
 # The directory opens with these values, has a row for each level, and ends with the blocks' bases.
-ORDER, BLOCK_BITS, IS_HASHED, ROWS = range(4)
-ORIGIN, SLOTS, WIDTH, BASES, CODEBOOK, ROW_SIZE = range(6)
+ORDER, BLOCK_BITS, IS_HASHED, IS_QUANTISED, ROWS = range(5)
+ORIGIN, SLOTS, WIDTH, BASES, ROW_SIZE = range(5)
 
 
 class Trie(NamedTuple):
@@ -59,7 +59,7 @@ class Trie(NamedTuple):
 
     @property
     def is_quantised(self) -> bool:
-        return bool(self.directory[ROWS + ROW_SIZE * self.order + CODEBOOK])
+        return bool(self.directory[IS_QUANTISED])
 
     def records(self, order: int) -> Array:
         """A level as uint32[slots, width]."""
@@ -72,7 +72,6 @@ class Extent(NamedTuple):
 
     origin: int
     width: int
-    codebook: int  # 0 unless it is quantised
 
 
 def extents_of(slots: Sequence[int], is_quantised: bool = False) -> tuple[list[Extent], int]:
@@ -81,8 +80,7 @@ def extents_of(slots: Sequence[int], is_quantised: bool = False) -> tuple[list[E
     for order, size in enumerate([1, *slots]):
         is_top = order == len(slots)
         width = TOP_WIDTH if is_top else FULL_WIDTH
-        has_codes = is_quantised and order > 1  # the unigrams are few, and matter most
-        extents.append(Extent(end + 2 * CODES, width // 2, end) if has_codes else Extent(end, width, 0))
+        extents.append(Extent(end + 2 * CODES, width // 2) if is_quantised else Extent(end, width))
         # A level below the top ends with one more record, to bound the last one's children.
         end = extents[-1].origin + (size + (not is_top)) * extents[-1].width
     return extents, end
@@ -91,9 +89,9 @@ def extents_of(slots: Sequence[int], is_quantised: bool = False) -> tuple[list[E
 def assemble(cells: Array, bases: Array, slots: Sequence[int], block_bits: int, is_quantised: bool = False) -> Trie:
     """Index the arrays, given the size of each level from level 1. Raises ValueError if they do not fit that."""
     extents, end = extents_of(slots, is_quantised)
-    head, first_base = [len(slots), block_bits, False], ROWS + ROW_SIZE * len(extents)
-    for order, (size, (origin, width, codebook)) in enumerate(zip([1, *slots], extents, strict=True)):
-        head += [origin, size, width, first_base, codebook]
+    head, first_base = [len(slots), block_bits, False, is_quantised], ROWS + ROW_SIZE * len(extents)
+    for order, (size, (origin, width)) in enumerate(zip([1, *slots], extents, strict=True)):
+        head += [origin, size, width, first_base]
         first_base += (size >> block_bits) + 1 if order < len(slots) else 0
     if len(cells) != end or len(head) + len(bases) != first_base:
         raise ValueError("the trie's arrays do not match its sizes")
@@ -110,7 +108,7 @@ class Level(NamedTuple):
     slots: int
     width: int
     first_base: int
-    codebook: int
+    is_quantised: int
     mask: int  # of a cell without its code
     block_bits: int
     words: int  # the size of the vocabulary
@@ -120,9 +118,9 @@ class Level(NamedTuple):
 def level_of(trie: Trie, order: int) -> Level:
     directory, row = trie.directory, ROWS + ROW_SIZE * order
     origin, slots, width = directory[row + ORIGIN], directory[row + SLOTS], directory[row + WIDTH]
-    first_base, codebook = directory[row + BASES], directory[row + CODEBOOK]
-    mask, words = (1 << CODE_SHIFT) - 1 if codebook else 0xFFFFFFFF, directory[ROWS + ROW_SIZE + SLOTS]
-    return Level(trie, origin, slots, width, first_base, codebook, mask, directory[BLOCK_BITS], words)
+    first_base, is_quantised = directory[row + BASES], directory[IS_QUANTISED]
+    mask, words = (1 << CODE_SHIFT) - 1 if is_quantised else 0xFFFFFFFF, directory[ROWS + ROW_SIZE + SLOTS]
+    return Level(trie, origin, slots, width, first_base, is_quantised, mask, directory[BLOCK_BITS], words)
 
 
 @inlined
@@ -134,8 +132,9 @@ def _cell(level: Level, slot: int, field: int) -> int:
 def value_at(level: Level, slot: int, field: int) -> float:
     """A record's LOG10 or BACKOFF."""
     cell = level.origin + slot * level.width + field
-    if level.codebook:
-        cell = level.codebook + (field - LOG10) * CODES + (as_int(level.trie.cells[np.uint64(cell - 1)]) >> CODE_SHIFT)
+    if level.is_quantised:
+        code = as_int(level.trie.cells[np.uint64(cell - 1)]) >> CODE_SHIFT
+        cell = level.origin + (field - LOG10 - 2) * CODES + code
     return as_float(np.uint32(level.trie.cells[np.uint64(cell)]).view(np.float32))
 
 

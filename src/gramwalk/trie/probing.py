@@ -24,7 +24,7 @@ NO_EXTENSION = SIGN  # the back-off -0, which says that no longer n-gram starts 
 
 def hashed_trie(cells: Array, tables: Sequence[tuple[int, int, int]], file_ids: Array) -> Trie:
     """`tables` has each order's first cell, entries and cells an entry. `file_ids` has KenLM's id for each of ours."""
-    head = [len(tables), 0, True, *(value for table in [(0, 0, 0), *tables] for value in (*table, 0, 0))]
+    head = [len(tables), 0, True, False, *(value for table in [(0, 0, 0), *tables] for value in (*table, 0))]
     return Trie(frozen(cells), frozen(np.concatenate([np.array(head, np.int64), file_ids])))
 
 

@@ -8,8 +8,8 @@ from gramwalk.arrays import Array, frozen
 from gramwalk.jit import inlined, kernel
 from gramwalk.text.vocabulary import BOS
 from gramwalk.trie import probing
-from gramwalk.trie.layout import LOG10, NO_SLOT, Trie, backoff_at, children, find_child, level_of, log10_at, word_at
-from gramwalk.trie.states import depth_of
+from gramwalk.trie.layout import NO_SLOT, Trie, backoff_at, children, find_child, level_of, log10_at, word_at
+from gramwalk.trie.states import depth_of, empty_state
 
 
 def next_log10s(state: Array, trie: Trie) -> Array:
@@ -34,7 +34,7 @@ def temper(log10s: Array, temperature: float) -> Array:
 
 def rank_unigrams(trie: Trie) -> Array:
     """The ids of all words that can be predicted, best first."""
-    ranking = np.argsort(-trie.records(1)[:, LOG10].view(np.float32), kind="stable")
+    ranking = np.argsort(-next_log10s(empty_state(trie), trie), kind="stable")
     return frozen(ranking[ranking != BOS])
 
 

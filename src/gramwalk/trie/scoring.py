@@ -26,6 +26,7 @@ from gramwalk.trie.layout import (
 )
 from gramwalk.trie.window import BLOCK, WINDOW, is_context, is_predicted, word_of
 
+SCRATCH = 3 * WINDOW
 SHORT_TEXT = 2048  # bytes
 SHORT_TEXT_IDS = 2 * SHORT_TEXT
 
@@ -68,7 +69,7 @@ def score_short_text(
     return as_float(tallies[TOTAL_LOG10])
 
 
-class _Window(NamedTuple):
+class Window(NamedTuple):
     """Scratch space, by a token's position."""
 
     words: Array
@@ -83,7 +84,14 @@ class _Window(NamedTuple):
 
 
 @inlined
-def _score_unigrams(window: _Window, ids: Array, unigrams: Level) -> int:
+def window_in(wide: Array, narrow: Array, log10s: Array, matched: Array) -> Window:
+    """Within int64[SCRATCH] and uint32[SCRATCH]."""
+    second, third = WINDOW, 2 * WINDOW
+    return Window(narrow, log10s, matched, wide, wide[second:], wide[third:], narrow[second:], narrow[third:])
+
+
+@inlined
+def _score_unigrams(window: Window, ids: Array, unigrams: Level) -> int:
     """Gives the length of `found`."""
     count = 0
     for position in range(len(ids)):
@@ -98,7 +106,7 @@ def _score_unigrams(window: _Window, ids: Array, unigrams: Level) -> int:
 
 
 @inlined
-def _score_next_order(window: _Window, contexts: int, order: int, level: Level, above: Level) -> int:
+def score_next_order(window: Window, contexts: int, order: int, level: Level, above: Level) -> int:
     """Try to extend each n-gram that was found at `order` by the next token. Gives the new length of `found`."""
     words, log10s, matched, slots, firsts, stops, found, searching = window
     # Pay each context's back-off, and fetch where its child would be. It can exist only if its suffix does.
@@ -136,19 +144,10 @@ def _score_next_order(window: _Window, contexts: int, order: int, level: Level, 
 @inlined
 def _score_window(ids: Array, trie: Trie, log10s: Array, matched: Array) -> None:
     """Write the log10 of each predicted token of fewer than WINDOW ids, and the order that matched."""
-    window = _Window(
-        words=stack_array(WINDOW, np.uint32),
-        log10s=log10s,
-        matched=matched,
-        slots=stack_array(WINDOW, np.int64),
-        firsts=stack_array(WINDOW, np.int64),
-        stops=stack_array(WINDOW, np.int64),
-        found=stack_array(WINDOW, np.uint32),
-        searching=stack_array(WINDOW, np.uint32),
-    )
+    window = window_in(stack_array(SCRATCH, np.int64), stack_array(SCRATCH, np.uint32), log10s, matched)
     count = _score_unigrams(window, ids, level_of(trie, 1))
     for order in range(1, trie.directory[ORDER]):
-        count = _score_next_order(window, count, order, level_of(trie, order), level_of(trie, order + 1))
+        count = score_next_order(window, count, order, level_of(trie, order), level_of(trie, order + 1))
 
 
 @kernel

@@ -26,13 +26,16 @@ from gramwalk.trie.layout import (
 )
 from gramwalk.trie.window import word_of
 
-AHEAD = 8  # pairs
+
+def empty_state(trie: Trie) -> Array:
+    state = np.full(trie.order + 1, NO_SLOT, np.int64)
+    state[0] = 0
+    return state
 
 
 def state_after(ids: Array, trie: Trie) -> Array:
     """The state at the end of a stream of ids."""
-    state = np.full(trie.order + 1, NO_SLOT, np.int64)
-    state[0] = 0
+    state = empty_state(trie)
     _follow(ids[-trie.order :], trie, state)
     return state
 
@@ -91,17 +94,22 @@ def advance(cells: Array, directory: Array, state: Array, word: int) -> tuple[fl
         context = state[order]
         state[order] = slot if order < directory[ORDER] else NO_SLOT
 
-    # Drop the oldest word while the context has no children and costs nothing to leave.
-    for order in range(min(matched, directory[ORDER] - 1), 0, -1):
-        level = level_of(trie, order)
-        if backoff_at(level, state[order]) != 0 or children(level, state[order], level_of(trie, order + 1))[1] > 0:
-            break
-        state[order] = NO_SLOT
+    shorten(trie, state, matched)
     return log10, matched
 
 
 @inlined
-def _copy_safely(trie: Trie, state: Array, copy: Array) -> None:
+def shorten(trie: Trie, state: Array, matched: int) -> None:
+    """Drop the oldest word while the context has no children and costs nothing to leave."""
+    for order in range(min(matched, trie.directory[ORDER] - 1), 0, -1):
+        level = level_of(trie, order)
+        if backoff_at(level, state[order]) != 0 or children(level, state[order], level_of(trie, order + 1))[1] > 0:
+            break
+        state[order] = NO_SLOT
+
+
+@inlined
+def copy_safely(trie: Trie, state: Array, copy: Array) -> None:
     """Copy a caller's state, cutting it where it does not fit this model."""
     order, is_whole = trie.directory[ORDER], True
     copy[0], copy[order] = 0, NO_SLOT
@@ -115,26 +123,9 @@ def _copy_safely(trie: Trie, state: Array, copy: Array) -> None:
 @brief_kernel
 def step(cells: Array, directory: Array, state: Array, word: int, after: Array) -> tuple[float, int]:
     """`advance` a caller's state into `after`, which may be the same array."""
-    _copy_safely(Trie(cells, directory), state, after)
+    copy_safely(Trie(cells, directory), state, after)
     prefetch_advance(Trie(cells, directory), after, word)  # so that the orders' cache misses overlap
     return advance(cells, directory, after, word)
-
-
-@kernel
-def advance_beam(cells: Array, directory: Array, states: Array, words: Array, log10s: Array) -> None:
-    """`advance` each of a caller's states[pairs, order + 1] past its word, fetching some pairs ahead."""
-    trie = Trie(cells, directory)
-    for pair in range(-2 * AHEAD, len(words)):
-        if pair + 2 * AHEAD < len(words):
-            state = states[pair + 2 * AHEAD]
-            _copy_safely(trie, state, state)
-            for order in range(1, 0 if directory[IS_HASHED] else depth_of(state) + 1):
-                prefetch_slot(level_of(trie, order), state[order] + 1)
-                prefetch_slot(level_of(trie, order), state[order])
-        if 0 <= pair + AHEAD < len(words):
-            prefetch_advance(trie, states[pair + AHEAD], as_int(words[pair + AHEAD]))
-        if pair >= 0:
-            log10s[pair], _ = advance(cells, directory, states[pair], as_int(words[pair]))
 
 
 @kernel
