@@ -41,6 +41,13 @@ def replacing(folder: Path) -> None:
         _base_score(shim, peer, large.lines, f".{suffix}")
         _beam(shim.model, peer, large.lines, f".{suffix}")
     _decoding(large)
+    _query(large)
+
+
+def _query(large: Setting) -> None:
+    commands = (GRAMWALK, "query", large.file("gram")), ("query", large.file("probing"))
+    seconds = medians(5, *(lambda command=command: run(*command, stdin=large.test).seconds for command in commands))
+    print_race("`query`, printing every word", seconds[0], "query", seconds[1], "s", 1)
 
 
 def _base_score(shim: kenlm.Model, peer: real.Model, lines: list[str], kind: str) -> None:

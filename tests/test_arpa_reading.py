@@ -39,6 +39,7 @@ WRITTEN = {
     "tabs": CLEAN.replace(" a", "\ta").replace("a b", "a\tb"),
     "Windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "capital unknown": CLEAN.replace("<unk>", "<UNK>"),
+    "a form feed in a word": CLEAN.replace("1=5", "1=6").replace("-1\tb\t0", "-1\tb\t0\n-9\tpage\f2\t0"),
     "infinity": CLEAN.replace("-99", "-inf"),
     "other numbers": CLEAN.replace("-0.125", "-1.25e-1")
     .replace("-0.5", "-.5")
@@ -74,13 +75,15 @@ def test_arpa_as_tools_write_it(form, write):
         ("a b", "a b a", "line 14, 'a' stands where a number"),
         ("a b", "a b 0 0", "line 14, it has more than 2 words"),
         ("a b", "a c", "line 14, the word 'c' is not among the unigrams"),
-        ("a b", "<s> a", "the same 2-gram twice"),
+        ("a b", "<s> a", "line 14, it lists the same 2-gram twice"),
         ("2=3", "2=4", "line 17, the counts disagree, with 3 2-grams where the header says 4"),
         ("1=5", "1=99999999999999", "line 12, the counts disagree"),
         ("-1.5\t<unk> </s>\n\n\\end\\\n", "", "line 15, it is cut short, with 2 2-grams"),
         ("\n\n\\end\\\n", "", "it is cut short"),
         ("\\2-grams:", "\\3-grams:", r"line 12, `\\2-grams:` should come here"),
         ("\\end\\", "\\3-grams:", "line 17, it opens a section that the header does not count"),
+        ("\n", "\r", "CR alone"),
+        (CLEAN, "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("ngram 1=5\n", "", "orders 1, 2, 3"),
         ("\t</s>\t", "\tc\t", "no unigram </s>"),
         ("\\data", "iARPA\n\n\\data", "line 1, IRSTLM's iARPA has other numbers"),
@@ -154,3 +157,17 @@ def test_a_foreign_model_generates(write):
     model = gramwalk.load(write(WRITTEN["infinity"]))
     assert set(" ".join(model.generate(sentences=50, seed=0)).split()) == {"a", "b"}
     assert math.isfinite(model.score(random_lines(0)[0]))
+
+
+def test_both_spellings_of_the_unknown_word_stay_apart_with_a_note(write):
+    with pytest.warns(gramwalk.GramwalkWarning, match="KenLM would merge"):
+        model = gramwalk.load(write(CLEAN.replace("1=5", "1=6").replace("-1\tb\t0", "-1\tb\t0\n-7\t<UNK>\t0")))
+    assert model.score_batch(["<UNK>", "x"], bos=False, eos=False).tolist() == [-7, -2]
+
+
+def test_an_added_suffix_is_never_more_than_certain(write, tmp_path):
+    arpa = (
+        CLEAN.replace("2=3", "2=3\nngram 3=1").replace("\\end", "\\3-grams:\n-1 <s> a a\n\\end").replace("-0.25", "3")
+    )
+    gramwalk.load(write(arpa)).save(tmp_path / "again.arpa")
+    assert (("a", "a"), 0, 0) in gramwalk.load(tmp_path / "again.arpa").ngrams(2)

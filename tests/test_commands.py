@@ -172,6 +172,11 @@ def test_compiling_is_announced_and_happens_once(saved, tmp_path):
 
 
 @linux_only
+def test_a_file_that_is_written_to_a_terminal_cannot_command_it(write):
+    assert "\\x1b[2J\t1" in on_terminal("count", write("\x1b[2J"))
+
+
+@linux_only
 def test_on_a_terminal_words_appear_one_by_one_above_the_figures(tmp_path):
     gramwalk.train(["one [red] \x1b[9m four"] * 3, out=tmp_path / "m")
     shown = on_terminal("generate", tmp_path / "m", "--temperature", 0, "--sentences", 1, "--speed", 3)

@@ -131,7 +131,11 @@ def test_documents_without_a_score_are_never_silent_or_best(cut, kept, fate, mod
 @pytest.mark.parametrize("cut", [{}, {"keep": 1}])
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("in.jsonl", '{"text": "a"}\n\n{"text": "b\n{"text": "cat"}'), ("in.csv", "text\na\nb,c\ncat")],
+    [
+        ("in.jsonl", '{"text": "a"}\n\n{"text": "b\n{"text": "cat"}'),
+        ("in.csv", "text\na\nb,c\ncat"),
+        ("in.csv", 'text\na\n"b\ncat'),
+    ],
 )
 def test_a_broken_record_is_an_error_unless_skipped(cut, name, content, model, write):
     source, out = write(content, name), write("before", name.replace("in", "out"))

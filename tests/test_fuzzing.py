@@ -81,6 +81,9 @@ def survives(original, mutate, write, tmp_path):
         lambda model: list(islice(model.walk(seed=0, top_p=0.5), 10)),
         lambda model: list(model.ngrams(model.order)),
         lambda model: model.save(tmp_path / "out.arpa"),
+        lambda model: gramwalk.prune(model, ngrams=60),
+        lambda model: gramwalk.quantize(model).score_batch(LINES),
+        lambda model: gramwalk.mix([model, model], [1, 2]),
     ]
     generator, opened = random.Random(len(original)), 0
     for number in range(ROUNDS):
@@ -96,6 +99,10 @@ def survives(original, mutate, write, tmp_path):
 @pytest.mark.parametrize("order", [1, 2, 4])
 def test_our_own_format(order, bytes_of, write, tmp_path):
     survives(bytes_of(gramwalk.train(LINES, order)), mutate_native, write, tmp_path)
+
+
+def test_our_quantised_format(bytes_of, write, tmp_path):
+    survives(bytes_of(gramwalk.quantize(gramwalk.train(LINES * 3, 6))), mutate_native, write, tmp_path)
 
 
 @pytest.mark.parametrize("kind", BINARIES)

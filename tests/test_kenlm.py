@@ -147,6 +147,10 @@ def test_the_module_uses_a_models_own_tokenizer(tmp_path):
     assert_same_rows(shim.full_scores(text), [(row.log10, row.order, row.unknown) for row in model.explain(text)])
     assert shim.perplexity(text) == pytest.approx(model.perplexity(text))
     assert "CAT" in shim
+    with pytest.raises(TypeError):
+        shim.BaseScore(kenlm.State(), b"cat", kenlm.State())
+    printed = run("query", "-n", "-v", "word", tmp_path / "m.gram", stdin=b"A Cat ran. The fox").stdout
+    assert re.findall(r"(\S+)=", printed) == ["a", "cat", "ran", ".", "the", "fox"]
 
 
 def test_install():
@@ -166,6 +170,8 @@ def test_stateful_scoring_of_a_word_and_of_a_beam(path):
         assert (log10s.tolist(), np.array_equal(after, afterwards)) == (expected, True)
         singly = [model.advance(state, word) for state, word in zip(states, given, strict=True)]
         assert ([log10 for log10, _ in singly], np.array_equal([s for _, s in singly], afterwards)) == (expected, True)
+    assert model.advance_batch(states, iter(words))[0].tolist() == expected
+    assert [part.shape for part in model.advance_batch([], [])] == [(0,), (0, model.order + 1)]
     for arguments in ((states, words[1:]), ([states[0][1:]], ["w0"]), (states[:1], [10**6]), (states[:1], ["a\nb"])):
         with pytest.raises(GramwalkError):
             model.advance_batch(*arguments)
@@ -183,7 +189,7 @@ def values_of(arpa):
         "-o 3 --prune 0 0 1 --discount_fallback",
         "--order=2 --interpolate_unigrams 0",
         "-o 2 --vocab_pad 50000 --interpolate_unigrams",
-        "-o 3 --limit_vocab_file words.txt --prune 0 1",
+        "-o 3 --limit_vocab_file words.txt --prune 0 --prune 1",
         "-o 4 -T . --vocab_estimate 1000 --discount_fallback 0.4 0.9",
     ],
 )

@@ -28,6 +28,7 @@ FILES = {
     "part-00000": JSONL,
     "a.csv": TABLE.to_csv(),
     "excel.csv": "\ufeffsep=;\r\n" + TABLE.to_csv(sep=";", lineterminator="\r\n", index=False),
+    "sheet.csv": "Export,,\n,,\n" + TABLE.rename(columns=str.upper).to_csv() + ",,\n",
     "a.tsv": TABLE.to_csv(sep="\t"),
     "a.csv.xz": lzma.compress(TABLE.to_csv().encode()),
     "a.parquet": TABLE.to_parquet(row_group_size=3),
@@ -46,6 +47,12 @@ def test_a_folder_of_mixed_files(write, tmp_path):
         write(FILES[name], f"in/{name}")
     write("the cat", "in/plain.txt"), write("", "in/_SUCCESS")
     assert gramwalk.count(tmp_path / "in")["the cat"] == 4
+
+
+def test_tsv_without_quoting(write):
+    texts = ['"Go," he said', '"unclosed', "plain", 'say "so" now', '"last']
+    path = write("text\tid\n" + "".join(f"{text}\t1\n" for text in texts), "a.tsv")
+    assert list(gramwalk.tokenize(path)) == list(map(str.split, texts))
 
 
 def test_half_a_character_in_json_is_a_replacement_character(write):
@@ -77,7 +84,7 @@ def test_faults_name_their_place(name, content, complaint, write):
 
 def test_a_missing_library_is_named_with_its_install_line(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(GramwalkError, match=r"Parquet needs pyarrow .*pip install .*\[parquet\]"):
+    with pytest.raises(GramwalkError, match=r"Parquet needs pyarrow .*`pip install pyarrow`"):
         gramwalk.train(write(FILES["a.parquet"], "a.parquet"))
 
 
@@ -98,7 +105,7 @@ def test_every_command_takes_a_field(write, tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "weights"),
-    [("      2 the cat\n  1 a 7\n\n", "first"), ("the cat\t2\r\na 7 1.0\r\nnever 0", "last")],
+    [("      2 the cat\n  1 a 7\n\n", "first"), ("the cat\t2E+00\r\na 7 1.0\r\nnever 0", "last")],
 )
 def test_weighted_lines(content, weights, write, bytes_of):
     assert bytes_of(gramwalk.train(write(content), weights=weights)) == bytes_of(
@@ -106,7 +113,7 @@ def test_weighted_lines(content, weights, write, bytes_of):
     )
 
 
-@pytest.mark.parametrize("weight", ["0.5", "-1", "1,000", "1.000", "word", "1e99"])
+@pytest.mark.parametrize("weight", ["0.5", "-1", "1,000", "1.000", "word", "1e99", "1.25e1"])
 def test_a_weight_is_a_whole_number(weight, write):
     with pytest.raises(GramwalkError, match=r"Line 2 of .*whole number"):
         gramwalk.train(write(f"a 1\nb {weight}"), weights="last")

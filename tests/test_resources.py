@@ -119,3 +119,27 @@ def test_stopping_leaves_the_previous_model_and_nothing_that_stays(stop, corpus,
         assert len(list(tmp_path.iterdir())) > 1
         gramwalk.train(["the next run"], temp_dir=tmp_path)
     assert (list(tmp_path.iterdir()), out.read_text()) == ([out], "before")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "opening", "complaint"),
+    [
+        ("train - --out m.gram", "", "a line of over 268,435,456 characters"),
+        ("count - --field text", '{"text": "', "a line of over 268,435,456 characters"),
+        ("count - --field text", "id,text\n1,", "a line of over 268,435,456 characters"),
+        ("train - --out m.gram -o 65", "", "from 1 to 64"),
+        ("info -", "\\data\\\nngram 1=999999999999\n\\1-grams:\n", "a line of over 1,048,576 bytes"),
+    ],
+)
+def test_endless_input_is_refused_within_a_cap_on_memory_and_time(arguments, opening, complaint, tmp_path):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (3 << 29, 3 << 29))
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+    endless = ["sh", "-c", """printf %s "$0"; yes word | tr '\\n' ' '""", opening]
+    with subprocess.Popen(endless, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as source:
+        command = [*COMMAND, *arguments.split()]
+        done = subprocess.run(
+            command, stdin=source.stdout, capture_output=True, text=True, preexec_fn=cap, cwd=tmp_path
+        )
+    assert complaint in done.stderr

@@ -160,3 +160,10 @@ def test_a_pickle_never_gives_another_model(model, tmp_path):
 def test_bad_questions(model, ask, message):
     with pytest.raises(GramwalkError, match=message):
         ask(model)
+
+
+@pytest.mark.parametrize("prefix", ["s", "comp", "the", "<", "zzz", "\U0010ffff"])
+def test_a_prefix_narrows_the_prediction(prefix, penn_model):
+    every = penn_model.predict("of the", top=10**6)
+    expected = [(word, p) for word, p in every if word.startswith(prefix) and word not in ("<unk>", "</s>")][:7]
+    assert penn_model.predict("of the", top=7, prefix=prefix) == [(word, pytest.approx(p)) for word, p in expected]

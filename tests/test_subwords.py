@@ -102,5 +102,5 @@ def test_a_file_that_is_no_tokenizer(content, write):
 
 def test_a_missing_library_is_named(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentencepiece", None)
-    with pytest.raises(GramwalkError, match=r"needs sentencepiece .*\[subwords\]"):
+    with pytest.raises(GramwalkError, match=r"needs sentencepiece .*`pip install sentencepiece`"):
         gramwalk.train(["a"], tokenizer=write("new"))

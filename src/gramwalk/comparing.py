@@ -13,7 +13,7 @@ from gramwalk import markup, progress
 from gramwalk.api import count
 from gramwalk.arrays import Array
 from gramwalk.counts import Counts
-from gramwalk.errors import GramwalkError, GramwalkWarning, extra, one_of, whole_number
+from gramwalk.errors import GramwalkError, GramwalkWarning, one_of, optional, whole_number
 from gramwalk.files import FileName, as_path, check_writable, writing
 from gramwalk.formats import native
 from gramwalk.results import Evaluation, evaluation_of, warn_of_unknown_words
@@ -60,7 +60,7 @@ class Comparison(list[Trial]):
     def plot(self, path: FileName | None = None) -> Any:
         """A Matplotlib figure of perplexity against order and against size. It is saved, given a file's name."""
         check_plot(path)
-        figure = extra("matplotlib.figure", "plot", "A plot").Figure((10, 4.2), layout="constrained")
+        figure = optional("matplotlib.figure", "A plot").Figure((10, 4.2), layout="constrained")
         by_order, by_size = figure.subplots(1, 2, sharey=True)
         for smoothing in dict.fromkeys(trial.smoothing for trial in self):
             own = [trial for trial in self if trial.smoothing == smoothing]
@@ -70,7 +70,7 @@ class Comparison(list[Trial]):
             by_size.plot([trial.bytes / 1e6 for trial in own], perplexities, "o-")
         by_order.set(xlabel="order", ylabel="held-out perplexity", yscale="log", xticks=sorted({t.order for t in self}))
         by_size.set(xlabel="model file, MB")
-        ticker = extra("matplotlib.ticker", "plot", "A plot")
+        ticker = optional("matplotlib.ticker", "A plot")
         by_order.yaxis.set(
             major_formatter=ticker.LogFormatter(), minor_formatter=ticker.LogFormatter(minor_thresholds=(2, 0.5))
         )
@@ -148,7 +148,7 @@ def compare(
 
 def check_plot(path: FileName | None) -> None:
     """Refuse now what `plot` would refuse after a long job."""
-    extra("matplotlib", "plot", "A plot")
+    optional("matplotlib", "A plot")
     if path is not None:
         check_writable(as_path(path))
         if as_path(path).suffix.lower() not in PICTURES:

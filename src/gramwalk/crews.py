@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from gramwalk import progress
-from gramwalk.errors import GramwalkError, extra
+from gramwalk.errors import GramwalkError, optional
 from gramwalk.threads import drained, map_in_order
 
 T = TypeVar("T")
@@ -79,7 +79,7 @@ def crew_for(scheduler: Any, threads: int) -> Iterator[Crew]:
     if scheduler is None:
         yield Crew(threads)
         return
-    distributed = extra("distributed", "dask", "A Dask cluster")
+    distributed = optional("distributed", "A Dask cluster")
     with ExitStack() as stack:
         if scheduler == "local":
             quiet = {"dashboard_address": None, "silence_logs": logging.CRITICAL}

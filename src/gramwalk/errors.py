@@ -46,14 +46,13 @@ def one_of(name: str, value: object, choices: Mapping[str, T]) -> T:
     return choices[value]
 
 
-def extra(module: str, name: str, purpose: str) -> Any:
-    """Import a library that comes with the optional extra of this name."""
+def optional(module: str, purpose: str) -> Any:
+    """Import a library that comes with one of the package's extras."""
     try:
         return import_module(module)
     except ImportError as error:
-        raise GramwalkError(
-            f"{purpose} needs {module.partition('.')[0]} ({error}): install it with `pip install 'gramwalk[{name}]'`."
-        ) from None
+        library = module.partition(".")[0]
+        raise GramwalkError(f"{purpose} needs {library} ({error}): install it with `pip install {library}`.") from None
 
 
 def _out_of_range(name: str, value: object, kind: str, low: float, high: float) -> GramwalkError:

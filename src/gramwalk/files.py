@@ -14,6 +14,7 @@ from typing import Any, BinaryIO, TypeAlias
 from xopen import xopen
 
 from gramwalk.errors import GramwalkError
+from gramwalk.markup import printable
 
 FileName: TypeAlias = str | os.PathLike[str]
 
@@ -127,7 +128,8 @@ def _explained(path: Path) -> Iterator[None]:
 def _destination(path: Path, stays_cached: bool) -> Iterator[BinaryIO]:
     if path == STANDARD_STREAM:
         sys.stdout.flush()
-        with open(sys.stdout.fileno(), "wb", closefd=False) as file:
+        raw = (_Terminal if sys.stdout.isatty() else io.FileIO)(sys.stdout.fileno(), "wb", closefd=False)
+        with io.BufferedWriter(raw) as file:
             yield file
     elif not is_replaceable(path):
         with path.open("wb") as file:
@@ -153,6 +155,16 @@ def _replacing(path: Path, stays_cached: bool) -> Iterator[BinaryIO]:
         publish(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+class _Terminal(io.FileIO):
+    """Shows a file's text without letting it command the terminal."""
+
+    def write(self, data: Any) -> int:
+        lines = bytes(data).decode(errors="backslashreplace").replace("\r\n", "\n").split("\n")
+        sys.stdout.write("\n".join(map(printable, lines)))
+        sys.stdout.flush()
+        return len(data)
 
 
 class _SteadyFile(io.FileIO):

@@ -1,9 +1,16 @@
-"""HTML in which users' text stays text, for notebooks and reports."""
+"""Showing users' text as text: on a terminal, and as HTML for notebooks and reports."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
+CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 NO_MATH = "tex2jax_ignore mathjax_ignore"  # or a notebook would read $...$ as a formula
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that no text can command a terminal."""
+    return text if text.replace("\t", "").isprintable() else CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 def table(rows: Iterable[Sequence[object]], heading: Sequence[str] = (), styles: Iterable[str] = ()) -> str:

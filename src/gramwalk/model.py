@@ -42,9 +42,9 @@ from gramwalk.text.tokenizers import Tokenizer
 from gramwalk.text.vocabulary import BOS, NO_WORD, UNK
 from gramwalk.threads import even_bounds, map_in_order, thread_count
 from gramwalk.trie.listing import list_ngrams
-from gramwalk.trie.ranking import best_words, next_log10s, rank_unigrams, temper
+from gramwalk.trie.ranking import best_among, best_words, next_log10s, rank_unigrams, temper
 from gramwalk.trie.scoring import SHORT_TEXT, TALLY, TOTAL_LOG10, score_short_text, tally
-from gramwalk.trie.states import advance, backoffs_of, state_after
+from gramwalk.trie.tracing import state_after, trace
 from gramwalk.trie.urns import Urns, empty_urns
 from gramwalk.walk import MAX_TOKENS, Terrain, Walk, checked_shape, checked_temperature
 
@@ -56,10 +56,10 @@ class Model:
     """
 
     def __init__(self, contents: Contents, image: Image | None = None) -> None:
-        self.contents, self._image = contents, image  # `contents` is for the package's own use
+        self.contents, self._image = contents, image  # `contents` and `lexicon` are for the package's own use
         self._tokenizer, self._trie = contents.tokenizer, contents.trie
-        self._lexicon = Lexicon(contents.tokenizer, contents.vocabulary)
-        self.decoder = Decoder(self._lexicon, self._trie)  # for the KenLM front ends
+        self.lexicon = Lexicon(contents.tokenizer, contents.vocabulary)
+        self.decoder = Decoder(self.lexicon, self._trie)  # for the KenLM front ends
         self._spare_urns: deque[Urns] = deque(maxlen=1)
 
     def __repr__(self) -> str:
@@ -79,7 +79,7 @@ class Model:
     @property
     def vocabulary(self) -> tuple[str, ...]:
         """The words by id: `<unk>`, `<s>`, `</s>`, and then the others, in a trained model by falling count."""
-        return self._lexicon.words
+        return self.lexicon.words
 
     @property
     def vocabulary_size(self) -> int:
@@ -106,11 +106,11 @@ class Model:
 
     def id(self, word: str) -> int:
         """A token's index in `vocabulary`; that of `<unk>` if it is not known."""
-        return int(self._lexicon.ids_of([word])[0])
+        return int(self.lexicon.ids_of([word])[0])
 
     def tokenize(self, text: Document) -> list[list[str]]:
         """The sentences in a text, each as its tokens, without sentence markers."""
-        return self._lexicon.sentences(self._lexicon.scan_document(text, bos=True, eos=False))
+        return self.lexicon.sentences(self.lexicon.scan_document(text, bos=True, eos=False))
 
     def join(self, tokens: Iterable[str]) -> str:
         """One sentence's tokens as readable text."""
@@ -139,7 +139,7 @@ class Model:
         It takes any iterable of texts, an Arrow, pandas or Polars column, or a row of token ids for each sentence.
         With a subword tokenizer, `ids` says whose ids those are: the "tokenizer"'s or the "vocabulary"'s.
         """
-        return self._tallies(self._lexicon.batch_streams(sentences, bos, eos, ids), threads)[:, TOTAL_LOG10].copy()
+        return self._tallies(self.lexicon.batch_streams(sentences, bos, eos, ids), threads)[:, TOTAL_LOG10].copy()
 
     def perplexity(self, text: Document) -> float:
         return float(self.evaluate_batch([text], threads=1).perplexity[0])
@@ -149,7 +149,7 @@ class Model:
     ) -> Evaluation:
         """The perplexity of a file, a folder, or an iterable of sentences or Paths."""
         blocks = source_blocks(source, self._tokenizer, Reading(encoding, field))
-        evaluation = evaluation_of(self._tallies(self._lexicon.streams(blocks), threads))
+        evaluation = evaluation_of(self._tallies(self.lexicon.streams(blocks), threads))
         warn_of_unknown_words(evaluation.unknown, evaluation.words)
         return evaluation
 
@@ -157,11 +157,11 @@ class Model:
         self, sentences: Any, threads: int | None = None, *, bos: bool = True, eos: bool = True, ids: str | None = None
     ) -> np.recarray[Any, Any]:
         """A record array with the fields of an Evaluation and `log10_known`, for each of what `score_batch` takes."""
-        return evaluations_of(self._tallies(self._lexicon.batch_streams(sentences, bos, eos, ids), threads))
+        return evaluations_of(self._tallies(self.lexicon.batch_streams(sentences, bos, eos, ids), threads))
 
     def state(self, context: Document = "", bos: bool = True) -> Array:
         """All of a context that can still matter, as an opaque array. Equal states give equal scores."""
-        return state_after(self._lexicon.context_ids(context, bos), self._trie)
+        return state_after(self.lexicon.context_ids(context, bos), self._trie)
 
     def advance(self, state: Array, word: str | int) -> tuple[float, Array]:
         """The log10 of a token or id after a state, and the state after that."""
@@ -173,24 +173,26 @@ class Model:
 
     def explain(self, text: Document, bos: bool = True, eos: bool = True) -> Explanation:
         """A row for each predicted token. Their log10s add up to the score."""
-        scanned = self._lexicon.scan_document(text, bos, eos)
-        rows = Explanation()
-        for position, token in enumerate(self._lexicon.tokens(scanned)):
-            if scanned.ids[position] in (BOS, NO_CONTEXT):
-                state = state_after(scanned.ids[position : position + 1], self._trie)
-                continue
-            word = UNK if scanned.ids[position] == NO_WORD else int(scanned.ids[position])
-            backoffs = backoffs_of(state, self._trie)
-            log10, order = advance(*self._trie, state, word)
-            rows.append(Token(token, log10, order, tuple(reversed(backoffs[order:])), word == UNK))
-        return rows
+        scanned = self.lexicon.scan_document(text, bos, eos)
+        ids, (traced, _) = scanned.ids, trace(scanned.ids, self._trie, with_backoffs=True)
+        columns = self.lexicon.tokens(scanned), ids.tolist(), *(column.tolist() for column in traced)
+        return Explanation(
+            Token(token, log10, order, tuple(backoffs[depth : order - 1 : -1]), word in (UNK, NO_WORD))
+            for token, word, log10, order, depth, backoffs in zip(*columns, strict=True)
+            if word not in (BOS, NO_CONTEXT)
+        )
 
-    def predict(self, context: Document = "", top: int = 10, bos: bool = True) -> list[tuple[str, float]]:
-        """The likeliest next words with their probabilities, best first."""
-        top = whole_number("top", top, 1)
-        words, log10s = best_words(self.state(context, bos), self._trie, lambda: self._ranking, top)
+    def predict(
+        self, context: Document = "", top: int = 10, bos: bool = True, *, prefix: str = ""
+    ) -> list[tuple[str, float]]:
+        """The likeliest next words with their probabilities, best first; given a prefix, those that begin with it."""
+        top, state = whole_number("top", top, 1), self.state(context, bos)
+        if prefix == "":
+            words, log10s = best_words(state, self._trie, lambda: self._ranking, top)
+        else:
+            words, log10s = best_among(self.lexicon.ids_beginning(prefix), state, self._trie, top)
         with np.errstate(over="ignore"):
-            return list(zip(map(self._lexicon.word, words.tolist()), (10**log10s).tolist(), strict=True))
+            return list(zip(map(self.lexicon.word, words.tolist()), (10**log10s).tolist(), strict=True))
 
     def distribution(self, context: Document = "", temperature: float = 1.0, bos: bool = True) -> Array:
         """Each next word's probability, aligned with `vocabulary`. That of `<s>` is 0."""
@@ -237,7 +239,7 @@ class Model:
             urns = self._spare_urns.pop()  # with the sums that an earlier walk worked out
         except IndexError:
             urns = empty_urns(self._trie)
-        terrain = Terrain(self._lexicon, self._trie, lambda: self._ranking, urns)
+        terrain = Terrain(self.lexicon, self._trie, lambda: self._ranking, urns)
         walk = Walk(terrain, prompt, bos, checked_shape(temperature, top_k, top_p), seed)
         weakref.finalize(walk, self._spare_urns.append, urns)
         return walk

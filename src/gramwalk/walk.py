@@ -15,7 +15,7 @@ from gramwalk.text.sources import Document
 from gramwalk.text.vocabulary import BOS, EOS, MARKERS, UNK
 from gramwalk.trie.layout import Trie
 from gramwalk.trie.sampling import Sampler, Shape
-from gramwalk.trie.states import state_after
+from gramwalk.trie.tracing import state_after
 from gramwalk.trie.urns import Urns
 from gramwalk.trie.walkers import CUT, Draws
 

@@ -1,7 +1,6 @@
 """Printing: results to standard output; messages and progress to standard error."""
 
 import logging
-import re
 import sys
 import time
 import warnings
@@ -11,17 +10,12 @@ from typing import TYPE_CHECKING
 
 from gramwalk import progress
 from gramwalk.errors import GramwalkWarning
+from gramwalk.markup import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 QUIET_TIME = 0.3  # seconds before a job gets a progress bar
-
-
-def printable(text: str) -> str:
-    """With control characters spelled out, so that no text can command a terminal."""
-    return text if text.isprintable() else CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 def write_lines(lines: Iterable[str], end: str = "\n") -> None:

@@ -12,6 +12,7 @@ import gramwalk
 from gramwalk.cli import console, options
 from gramwalk.cli.scoring import note_unknown_words
 from gramwalk.errors import real_number, whole_number
+from gramwalk.markup import printable
 
 BATCH = 2000  # sentences
 
@@ -85,7 +86,7 @@ def _perform(
     words: list[str] = []
 
     def sentence() -> Text:
-        return Text(console.printable(model.join(words)))
+        return Text(printable(model.join(words)))
 
     def screen() -> Group:
         return Group(*([sentence()] if words else []), "", Text("\n".join(figures()), "cyan"))

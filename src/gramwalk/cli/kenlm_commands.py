@@ -152,7 +152,8 @@ def query(model_path: Path, bare: bool, levels: tuple[str, ...], encoding: str) 
 
 
 def _queried(model: "kenlm.Model", lines: list[str], has_markers: bool, by_word: bool) -> list[Row]:
-    """A row for each line. Where no word is shown, most lines go through the batch scorer."""
+    """A row for each line. All but those with markers written out are scored together."""
+    from gramwalk.formats.query_fields import word_fields
     from gramwalk.kenlm import is_plain
 
     def word_by_word(line: str) -> Row:
@@ -165,11 +166,16 @@ def _queried(model: "kenlm.Model", lines: list[str], has_markers: bool, by_word:
         total = sum(log10 for log10, _, _ in scores)
         return "".join(fields) if by_word else "", total, sum(known), len(scores), len(scores) - len(known)
 
+    _, vocabulary, trie, *_ = model.model.contents
+    fields = [""] * len(lines)
     if by_word:
-        return list(map(word_by_word, lines))
+        fields = word_fields(model.model.lexicon.scan_documents(lines, has_markers, has_markers), vocabulary, trie)
     batch = model.model.evaluate_batch(lines, bos=has_markers, eos=has_markers)
     rows: list[tuple[float, float, int, int]] = batch[["log10", "log10_known", "tokens", "unknown"]].tolist()
-    return [("", *row) if is_plain(line) else word_by_word(line) for line, row in zip(lines, rows, strict=True)]
+    return [
+        (words, *row) if is_plain(line) else word_by_word(line)
+        for line, words, row in zip(lines, fields, rows, strict=True)
+    ]
 
 
 def _short(value: float) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -53,16 +52,17 @@ def score(
     with console.progress_bar(wanted=not sys.stdout.isatty()):
         for path in files_of(text or [STANDARD_STREAM]):
             for batch in Records(path, Reading(encoding, field)).texts():
-                console.write_lines(_scored(model, batch.columns[0], explain, threads))
+                _print_scores(model, batch.columns[0], explain, threads)
 
 
 @click.command()
 @options.loaded_model
 @click.argument("context")
 @click.option("--top", default=10, help="How many words to list.")
-def predict(model: "gramwalk.Model", context: str, top: int) -> None:
+@click.option("--prefix", default="", show_default=False, help="List only words that begin so.")
+def predict(model: "gramwalk.Model", context: str, top: int, prefix: str) -> None:
     """List the likeliest words after CONTEXT, which starts a sentence, each after its probability."""
-    predictions = model.predict(context, top)
+    predictions = model.predict(context, top, prefix=prefix)
     note_unknown_words(model, context)
     console.write_lines(f"{probability:<11.6g} {word}" for word, probability in predictions)
 
@@ -72,10 +72,16 @@ def note_unknown_words(model: "gramwalk.Model", text: str) -> None:
         console.say(f"Note: The model does not know {', '.join(map(repr, dict.fromkeys(unknown))):.200}.")
 
 
-def _scored(model: "gramwalk.Model", lines: list[str], explain: bool, threads: int | None) -> Iterator[str]:
-    columns = model.evaluate_batch(lines, threads)[["log10", "perplexity", "tokens", "unknown"]].tolist()
-    for line, (log10, perplexity, tokens, unknown) in zip(lines, columns, strict=True):
-        row = f"{log10:.6f}\t{perplexity:.4f}\t{tokens}\t{unknown}"
-        if explain:
-            row += "".join(f"\t[{t.order}{'?' * t.unknown}] {t.word} {t.log10:.4f}" for t in model.explain(line))
-        yield row
+def _print_scores(model: "gramwalk.Model", texts: list[str], explain: bool, threads: int | None) -> None:
+    import numpy as np
+
+    results = model.evaluate_batch(texts, threads)
+    values = np.column_stack([results[name] for name in ("log10", "perplexity", "tokens", "unknown")])
+    rows = ("%.6f\t%.4f\t%d\t%d\n" * len(texts)) % tuple(values.reshape(-1).tolist())  # one call is the fastest
+    if explain:
+        console.write_lines(
+            row + "".join(f"\t[{t.order}{'?' * t.unknown}] {t.word} {t.log10:.4f}" for t in model.explain(text))
+            for row, text in zip(rows.splitlines(), texts, strict=True)
+        )
+    else:
+        print(rows, end="", flush=True)

@@ -10,10 +10,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from gramwalk.arrays import Array
-from gramwalk.errors import GramwalkError, extra
+from gramwalk.errors import GramwalkError, optional
 from gramwalk.files import plain_suffix, writing
 from gramwalk.filtering.marks import Marked
-from gramwalk.text.records import CSV, JSONL, KINDS, PARQUET, TEXT, Records
+from gramwalk.text.records import JSONL, KINDS, PARQUET, TEXT, Records
 
 ROW_GROUP = 1 << 25  # bytes
 
@@ -32,7 +32,7 @@ class Output:
         if self._first is None:
             self._begin(records)
         first = self._first or records
-        if (records.kind, records.schema, records.delimiter) != (first.kind, first.schema, first.delimiter):
+        if (records.kind, records.schema) != (first.kind, first.schema):
             raise GramwalkError(
                 f"{records.name} has another format or other columns than {first.name}: "
                 "name a folder as the output, to get a file for each."
@@ -41,24 +41,24 @@ class Output:
         if records.kind == PARQUET:
             self._add_rows(marked.batch.raw, kept, scores)
         elif lines := list(compress(marked.batch.raw, kept.tolist())):
-            self._file.write(self._text(records, lines, scores).encode())
+            self._file.write(self._text(first, lines, scores).encode())
 
     def _begin(self, records: Records) -> None:
         check_format(records.name, records.kind, self._path)
         self._first = records
-        if records.kind == CSV and records.heading:
-            self._file.write((records.delimiter.join([records.heading, *self._added]) + records.line_end).encode())
+        if header := records.header:
+            self._file.write((header.delimiter.join([header.text, *self._added]) + header.line_end).encode())
         elif records.kind == PARQUET:
-            arrow, parquet = (extra(name, "parquet", "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
+            arrow, parquet = (optional(name, "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
             schema = records.schema
             for name in self._added:
                 schema = schema.append(arrow.field(name, arrow.float64()))
             self._parquet = self._cleanup.enter_context(parquet.ParquetWriter(self._file, schema))
 
     def _text(self, records: Records, lines: list[str], scores: list[Array]) -> str:
-        if records.kind == CSV:
+        if header := records.header:
             cells = zip(lines, *(_spelled(column, "") for column in scores), strict=True)
-            return (self._first or records).line_end.join([*map(records.delimiter.join, cells), ""])
+            return header.line_end.join([*map(header.delimiter.join, cells), ""])
         if records.kind == TEXT and KINDS.get(plain_suffix(self._path)) != JSONL:
             return "\n".join([*lines, ""])
         if records.kind == TEXT:
@@ -76,7 +76,7 @@ class Output:
         return "".join(parts)
 
     def _add_rows(self, rows: Any, kept: Array, scores: list[Array]) -> None:
-        arrow = extra("pyarrow", "parquet", "Parquet")
+        arrow = optional("pyarrow", "Parquet")
         columns = [*rows.filter(arrow.array(kept)).columns, *(arrow.array(row, mask=np.isnan(row)) for row in scores)]
         self._rows.append(arrow.RecordBatch.from_arrays(columns, schema=self._parquet.schema))
         self._held += self._rows[-1].nbytes
@@ -85,7 +85,7 @@ class Output:
 
     def flush(self) -> None:
         if self._rows:
-            self._parquet.write_table(extra("pyarrow", "parquet", "Parquet").Table.from_batches(self._rows))
+            self._parquet.write_table(optional("pyarrow", "Parquet").Table.from_batches(self._rows))
             self._rows, self._held = [], 0
 
 

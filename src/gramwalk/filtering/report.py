@@ -16,6 +16,7 @@ th { text-align: left; font-weight: normal; opacity: .7; padding-right: 1.5rem; 
 .partly { background: linear-gradient(90deg, #3b82c4, #999); }
 .dropped { background: #999; }
 figure { margin: .75rem 0 1rem; padding-left: 1rem; border-left: 3px solid #8886; }
+code { white-space: nowrap; }
 blockquote { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; }
 """
 

@@ -1,6 +1,7 @@
 """A tokenizer with a vocabulary: from a caller's text to ids, and back."""
 
 import reprlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -15,7 +16,9 @@ from gramwalk.text.scanning import NO_CONTEXT, Scan, pack_documents, scan
 from gramwalk.text.sources import Document, document_blocks, encode
 from gramwalk.text.subwords import Subwords
 from gramwalk.text.tokenizers import Tokenizer
-from gramwalk.text.vocabulary import BOS, EOS, NO_WORD, Vocabulary
+from gramwalk.text.vocabulary import BOS, EOS, MARKERS, NO_WORD, Vocabulary
+
+SHORT = 5000  # tokens
 
 
 class Lexicon:
@@ -45,18 +48,19 @@ class Lexicon:
         return self.streams(document_blocks(documents, self.tokenizer), bos, eos)
 
     def scan_document(self, document: Document, bos: bool, eos: bool) -> Scan:
-        ids, strangers = self.scan(pack_documents(encode([document], self.tokenizer)), bos, eos)
+        ids, strangers = self.scan_documents([document], bos, eos)
         return Scan(ids[:-1], strangers)
+
+    def scan_documents(self, documents: Sequence[Document], bos: bool, eos: bool) -> Scan:
+        return self.scan(pack_documents(encode(documents, self.tokenizer)), bos, eos)
 
     def tokens(self, scanned: Scan) -> list[str]:
         """The token at each position, as it was written. Every sentence opens with `<s>`."""
         ids, strangers = scanned
-        is_known = ids != NO_WORD
-        known, places = np.unique(np.where(ids == NO_CONTEXT, BOS, ids)[is_known], return_inverse=True)
-        tokens = np.empty(len(ids), object)
-        tokens[is_known] = np.array([self.word(word) for word in known.tolist()], object)[places]
-        tokens[~is_known] = np.array(strangers.decode().split("\n")[:-1], object)
-        return list(tokens)
+        unknown = iter(strangers.decode().split("\n"))
+        # Decoding every word of a large vocabulary takes longer than a short text should.
+        word = self.words.__getitem__ if len(ids) > SHORT else self.word
+        return [next(unknown) if id_ == NO_WORD else word(BOS if id_ == NO_CONTEXT else id_) for id_ in ids.tolist()]
 
     def sentences(self, scanned: Scan) -> list[list[str]]:
         """The tokens of each sentence that has any, without sentence markers."""
@@ -80,6 +84,14 @@ class Lexicon:
                 return ids
         raise GramwalkError(f"Expected words, each a string of one line, not {reprlib.repr(words)}.")
 
+    def ids_beginning(self, prefix: str) -> Array:
+        """The ascending ids of the words that begin so. Markers are no words."""
+        if not isinstance(prefix, str):
+            raise GramwalkError(f"prefix must be a string, not {reprlib.repr(prefix)}.")
+        prefix, (ids, words) = self.tokenizer.canonical(prefix), self._alphabetical
+        start = bisect_left(words, prefix)
+        return np.sort(ids[start : bisect_right(words, prefix, start, key=lambda word: word[: len(prefix)])])
+
     def context_ids(self, context: Document, bos: bool) -> Array:
         """The ids of a text that is to be continued. After a closing `</s>`, a new sentence opens."""
         ids = self.scan_document(context, bos, eos=False).ids
@@ -101,6 +113,11 @@ class Lexicon:
             return self._piece_ids
         choices = 'ids="tokenizer" if the tokenizer gave them, or ' * has_own + 'ids="vocabulary"'
         raise GramwalkError(f"Say how the tokens are numbered: {choices} for indices into the model's vocabulary.")
+
+    @cached_property
+    def _alphabetical(self) -> tuple[Array, list[str]]:
+        ids = sorted(range(len(MARKERS), len(self.words)), key=self.words.__getitem__)
+        return np.array(ids, np.int64), list(map(self.words.__getitem__, ids))
 
     @cached_property
     def _vocabulary_ids(self) -> Array:

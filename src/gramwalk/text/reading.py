@@ -58,14 +58,16 @@ def blocks_of(text: Iterable[str], last_break: Callable[[str], int], name: str) 
         size += len(piece)
         if size >= min(2 * held, MAX_SENTENCE) or last_break(piece):  # doubling keeps a very long sentence linear
             block = "".join(pieces)
-            if cut := last_break(block):
-                yield block[:cut]
-            pieces = [block[cut:]]
-            size = held = len(block) - cut
+            cut = last_break(block)
+            pieces, block = [block[cut:]], block[:cut]
+            size = held = len(pieces[0])
+            if block:
+                yield block
             if held > MAX_SENTENCE:
                 raise GramwalkError(f"{name} has a line of over {MAX_SENTENCE:,} characters: break it into sentences.")
     if size:
-        yield "".join(pieces)
+        pieces = ["".join(pieces)]
+        yield pieces.pop()
 
 
 def last_line_break(text: str) -> int:

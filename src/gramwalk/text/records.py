@@ -1,28 +1,25 @@
 """Files of records (JSONL, CSV, Parquet), and plain text as a record a line."""
 
-import csv
-import io
 import json
 import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from operator import contains
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gramwalk import progress
-from gramwalk.errors import GramwalkError, extra
+from gramwalk.errors import GramwalkError, optional
 from gramwalk.files import display_name, is_compressed, plain_suffix, reading
-from gramwalk.text.reading import CHUNK, MAX_SENTENCE, blocks_of, decoded, last_line_break, lines_of, with_newlines
+from gramwalk.text.reading import CHUNK, blocks_of, decoded, last_line_break, lines_of, with_newlines
+from gramwalk.text.tables import Header, Row, Table
 
 TEXT, JSONL, CSV, PARQUET = "text", "JSONL", "CSV", "Parquet"
 KINDS = {".jsonl": JSONL, ".ndjson": JSONL, ".json": JSONL, ".csv": CSV, ".tsv": CSV, ".parquet": PARQUET, ".txt": TEXT}
 DEFAULT_FIELD = "text"
-DELIMITERS = ",\t;|"
-MOST_TITLE_LINES = 20  # above a CSV file's header
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -63,8 +60,8 @@ class Records:
         if is_text and plain_suffix(path) == ".tsv":
             self.kind = TEXT
         # Known once the first batch is read, for CSV and Parquet:
-        self.schema: Any = None  # the columns' names, or Arrow's schema
-        self.heading, self.delimiter, self.line_end = "", ",", "\n"  # all text up to the header's end
+        self.header: Header | None = None
+        self.schema: Any = None  # Arrow's, or the columns' names and the delimiter
 
     def place(self, number: int) -> str:
         return f"{'Row' if self.kind == PARQUET else 'Line'} {number:,} of {self.name}"
@@ -78,7 +75,7 @@ class Records:
             yield from self._line_batches(fields, absent)
             return
         for batch in self._csv_batches(fields) if self.kind == CSV else self._parquet_batches(fields, whole):
-            self._refuse_any(absent, [getattr(self.schema, "names", self.schema)])
+            self._refuse_any(absent, [(self.header or self.schema).names])
             yield batch
 
     def texts(self, *other_fields: str) -> Iterator[Batch]:
@@ -130,59 +127,25 @@ class Records:
             yield Batch([_json_column(objects, field) for field in fields], numbers, lines)
 
     def _csv_batches(self, fields: Sequence[str]) -> Iterator[Batch]:
-        blocks = blocks_of(self.pieces, lambda text: max(text.rfind("\n"), text.rfind("\r")) + 1, self.name)
-        lines: Iterator[str] = chain.from_iterable(io.StringIO(block, newline="") for block in blocks)
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_SENTENCE))
-        if not (number := self._read_header(lines)):
+        table = Table(self.pieces, self.name, self.field, "\t" if plain_suffix(self.path) == ".tsv" else ",")
+        if not (header := table.header):
+            if opening := "".join(table.opening).strip():
+                raise self._lacks_field(f"it begins {opening.splitlines()[0]!r:.80}")
             return
-        places = [self.schema.index(field) if field in self.schema else None for field in fields]
-        taken: list[str] = []
-        rows = csv.reader(_noting(lines, taken), delimiter=self.delimiter, strict=True)
-        batch, size = Batch([[] for _ in fields], [], []), 0
-        while True:
-            taken.clear()
-            try:
-                row = next(rows, None)
-                fault = Fault(f"has {len(row or [])} cells where its header has {len(self.schema)}", True)
-            except csv.Error as error:
-                row, fault = [], Fault(f"is not CSV ({error})", True)
-            if row is None or size > CHUNK:
-                yield batch
-                batch, size = Batch([[] for _ in fields], [], []), 0
-            if row is None:
-                return
-            if (raw := "".join(taken).rstrip("\r\n")).strip(" "):
-                for column, field, place in zip(batch.columns, fields, places, strict=True):
-                    column.append(
-                        fault if len(row) != len(self.schema) else _missing(field) if place is None else row[place]
-                    )
-                batch.numbers.append(number + 1)  # type: ignore[attr-defined]
-                batch.raw.append(raw)
-                size += len(raw)
-            number += len(taken)
-
-    def _read_header(self, lines: Iterator[str]) -> int:
-        """The header is the first line that has the field as a cell, under any delimiter. Gives the lines read."""
-        opening = []
-        for line in islice(lines, MOST_TITLE_LINES):
-            opening.append(line)
-            for delimiter in sorted(
-                DELIMITERS, key=lambda mark: mark != ("\t" if plain_suffix(self.path) == ".tsv" else ",")
-            ):
-                if self.field in (
-                    names := [name.strip() for name in next(csv.reader([line], delimiter=delimiter), [])]
-                ):
-                    if names.count(self.field) > 1:
-                        raise GramwalkError(f"{self.name} has two columns named {self.field!r}: rename one.")
-                    self.schema, self.delimiter, self.heading = names, delimiter, "".join(opening).rstrip("\r\n")
-                    self.line_end = line[len(line.rstrip("\r\n")) :] or "\n"
-                    return len(opening)
-        if first := "".join(opening).strip():
-            raise self._lacks_field(f"it begins {first.splitlines()[0]!r:.80}")
-        return 0
+        self.header, self.schema = header, (header.names, header.delimiter)
+        places = list(map(header.column_of, fields))
+        for rows in _in_batches(table.rows(header)):
+            columns = [
+                [
+                    Fault(cells, True) if isinstance(cells, str) else _missing(field) if place is None else cells[place]
+                    for cells, _, _ in rows
+                ]
+                for field, place in zip(fields, places, strict=True)
+            ]
+            yield Batch(columns, [number for _, _, number in rows], [text for _, text, _ in rows])
 
     def _parquet_batches(self, fields: Sequence[str], whole: bool) -> Iterator[Batch]:
-        arrow, parquet = (extra(name, "parquet", "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
+        arrow, parquet = (optional(name, "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
         with _seekable(self.path) as source:
             try:
                 file = parquet.ParquetFile(source, pre_buffer=False, buffer_size=CHUNK)
@@ -246,10 +209,14 @@ def _mended(text: str) -> str:
     return text
 
 
-def _noting(lines: Iterator[str], taken: list[str]) -> Iterator[str]:
-    for line in lines:
-        taken.append(line)
-        yield line
+def _in_batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        if (size := size + len(row[1])) > CHUNK:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
 @contextmanager

@@ -4,7 +4,7 @@ In the stream, each sentence opens with BOS, or with NO_CONTEXT where it is to h
 vocabulary is NO_WORD, and is called a stranger. DOCUMENT_END follows each document of a batch.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,7 @@ DOCUMENT_END = NO_WORD - 2
 
 DOCUMENT_BYTE = 0xFF  # never part of UTF-8
 DOCUMENT_TAIL = bytes([DOCUMENT_BYTE]) + PADDING
+NORMALISED = 1 << 12  # bytes at a time
 
 TAB, RETURN, SPACE = b"\t\r "
 # Each Unicode space's bytes as a little-endian number.
@@ -61,11 +62,20 @@ def scan(packed: bytes, tokenizer: Tokenizer, vocabulary: Vocabulary, bos: bool 
     letters = np.empty(len(packed), np.uint8)
     size, used = scan_into(packed, vocabulary, tokenizer.is_unicode_aware, bool(bos), bool(eos), ids, letters)
     ids, strangers = ids[:size], letters[:used].tobytes()
-    if (normalised := tokenizer.normalise(strangers.decode()).encode()) == strangers:
+    if (normalised := b"".join(_normalised(strangers, tokenizer))) == strangers:
         return Scan(ids, strangers)
     retried = scan(pack_lines(normalised.replace(b"\n", b" ")), tokenizer, vocabulary, bos=False, eos=False)
     ids[ids == NO_WORD] = retried.ids[1:]
     return Scan(ids, retried.strangers)
+
+
+def _normalised(lines: bytes, tokenizer: Tokenizer) -> Iterator[bytes]:
+    """In pieces, because one odd character makes a whole string wide in memory and slow to normalise."""
+    start = 0
+    while start < len(lines):
+        stop = lines.find(b"\n", start + NORMALISED) + 1 or len(lines)
+        yield tokenizer.normalise(lines[start:stop].decode()).encode()
+        start = stop
 
 
 @inlined

@@ -7,11 +7,12 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from gramwalk.errors import GramwalkError, extra
+from gramwalk.errors import GramwalkError, optional
 from gramwalk.text.tokenizers import ASCII_SPACES, Exact
 
 # Line ends and markers, which the library never sees.
 BOUNDARY = re.compile(r"([\r\n]|<s> ?| ?</s>| ?<unk>)")
+MARKER, LINE_END = re.compile(r"<(?:/?s|unk)>"), re.compile(r"([\r\n])")  # far quicker to search for
 ESCAPES = {ord(space): f"<0x{ord(space):02X}>" for space in ASCII_SPACES}  # a token cannot hold white space
 
 
@@ -32,7 +33,7 @@ class Subwords(Exact):
 
     def split(self, documents: Sequence[str]) -> Sequence[str]:
         cased = map(str.lower, documents) if self.lowercase else documents
-        parts = [BOUNDARY.split(document.replace("\ufeff", "")) for document in cased]
+        parts = [_parts(document.replace("\ufeff", "")) for document in cased]
         texts = [text for document in parts for text in document[::2] if text.strip()]
         "".join(texts).encode()  # raises for half a character, which each library would report in its own way
         encoded = iter(self._encode(texts))
@@ -97,6 +98,11 @@ class SentencePiece(Subwords):
         return str(engine.decode(ids))
 
 
+def _parts(document: str) -> list[str]:
+    """Texts for the library, with a boundary between each two."""
+    return (BOUNDARY if MARKER.search(document) else LINE_END).split(document)
+
+
 def defined_by(definition: bytes, name: str, lowercase: bool) -> Subwords:
     definition = definition.removeprefix(b"\xef\xbb\xbf")
     tokenizer = (HuggingFace if definition.lstrip().startswith(b"{") else SentencePiece)(lowercase, definition)
@@ -116,9 +122,9 @@ class _Unusable(GramwalkError):
 
 @lru_cache(8)
 def _hugging_face(definition: bytes) -> Library:
-    tokenizers = extra("tokenizers", "subwords", "A tokenizer.json")
+    tokenizers = optional("tokenizers", "A tokenizer.json")
     if not hasattr(tokenizers, "CompiledTokenizer"):
-        raise GramwalkError("A tokenizer.json needs tokenizers 1.0 or newer: `pip install -U 'gramwalk[subwords]'`.")
+        raise GramwalkError("A tokenizer.json needs tokenizers 1.0 or newer: `pip install --upgrade tokenizers`.")
     try:
         settings = json.loads(definition)
         model = settings["model"]
@@ -137,7 +143,7 @@ def _hugging_face(definition: bytes) -> Library:
 
 @lru_cache(8)
 def _sentence_piece(definition: bytes) -> Library:
-    sentencepiece = extra("sentencepiece", "subwords", "A SentencePiece model")
+    sentencepiece = optional("sentencepiece", "A SentencePiece model")
     try:
         engine = sentencepiece.SentencePieceProcessor()
         engine.LoadFromSerializedProto(definition)

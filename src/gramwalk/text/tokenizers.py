@@ -44,10 +44,6 @@ class Tokenizer:
             raise GramwalkError(f"The token {token!r:.60} is empty or holds white space: split it, or spell it with ▁.")
         return self.cased(" ".join(tokens))
 
-    def tokens_in(self, line: str) -> list[str]:
-        """Of a sentence that is split already."""
-        return list(filter(None, self._space.split(line)))
-
     def cased(self, tokens: str) -> str:
         return tokens.lower() if self.lowercase else tokens
 
@@ -115,7 +111,7 @@ class Characters(Tokenizer):
 
     def _spell_out(self, text: str) -> str:
         text = self._inline_space.sub(" ", self.normalise(text).replace("\r", "\n").replace("\ufeff", ""))
-        return _rejoin_markers(" ".join(self._blank_line.sub("", text).replace(" ", "▁")))
+        return _rejoin_markers(self._blank_line.sub("", text).replace(" ", "▁").replace("", " "))
 
 
 SPLIT_MARKER = re.compile(r"< (?:u ?n ?k|s|/ s) >")

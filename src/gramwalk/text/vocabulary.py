@@ -35,7 +35,10 @@ class Vocabulary(NamedTuple):
 
     def listing(self) -> bytes:
         """The words, a line each."""
-        return self.spelling[: self.offsets[-1]].tobytes()
+        listing = self.spelling[: self.offsets[-1]]
+        if np.count_nonzero(listing == NEWLINE) != self.size or (self.size and listing[-1] != NEWLINE):
+            raise GramwalkError("The model's vocabulary is damaged: train or copy the model again.")
+        return listing.tobytes()
 
     def ids_of(self, listing: bytes) -> Array:
         """The ids (uint32) of words that are given a line each; UNK for those that it lacks."""
@@ -43,10 +46,7 @@ class Vocabulary(NamedTuple):
         return ids[: _look_up(listing + PADDING, ids, *self)].copy()
 
     def words(self) -> list[str]:
-        words = self.listing().decode(errors="replace").split("\n")[:-1]
-        if len(words) != self.size:
-            raise GramwalkError("The model's vocabulary is damaged: train or copy the model again.")
-        return words
+        return self.listing().decode(errors="replace").split("\n")[:-1]
 
 
 class GrowingVocabulary:

@@ -1,9 +1,10 @@
 """Training input in which each sentence or n-gram comes with a count."""
 
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -15,11 +16,11 @@ from gramwalk.errors import GramwalkError, whole_number
 from gramwalk.text.records import TEXT, Fault, Reading, Records
 from gramwalk.text.scanning import pack_documents
 from gramwalk.text.sources import Source, encode, files_of, items_of, source_blocks
-from gramwalk.text.tokenizers import ASCII_SPACES, Tokenizer
+from gramwalk.text.tokenizers import ASCII_SPACES, Exact, Tokenizer
 
 MAX_WEIGHT = 10**15
 PAIRS = 4096  # taken at a time
-WHOLE_NUMBER = re.compile(r"\s*\d{1,16}(?:\.0{1,2})?\s*", re.ASCII)  # 1.000 could mean a thousand
+WHOLE_NUMBER = re.compile(r"\s*\d{1,16}(?:\.0{1,2}|(?:\.\d+)?[eE]\+?\d\d?)?\s*", re.ASCII)  # 1.000 may be a thousand
 FIRST_FIELD = re.compile(r"\s*(\S+)\s?(.*)", re.DOTALL)
 
 Pairs: TypeAlias = tuple[Sequence[Any], list[int]]  # texts, and their weights
@@ -80,18 +81,30 @@ def _file_pairs(records: Records, place: str) -> Iterator[Pairs]:
         raise GramwalkError(
             f'{records.name} is plain text, so its weights are "first" or "last" on each line, not {place!r:.40}.'
         )
-    for columns, numbers, _ in records.texts(place):
-        texts, weights = [], []
-        for text, *field, number in zip(*columns, numbers, strict=True):
-            if not field and not text.strip():
-                continue
-            text, weight = (text, *field) if field else _cut_weight(text, place)
-            if not WHOLE_NUMBER.fullmatch(str(weight)) or (value := int(str(weight).partition(".")[0])) > MAX_WEIGHT:
-                cause = weight.cause if isinstance(weight, Fault) else f"has {weight!r:.40} for a count"
-                raise GramwalkError(f"{records.place(number)} {cause}: give a whole number from 0 to 10^15.")
-            texts.append(text)
-            weights.append(value)
-        yield texts, weights
+    for (texts, *fields), numbers, _ in records.texts(place):
+        if not fields:
+            filled = list(map(str.strip, texts))
+            numbers, cuts = (
+                list(compress(numbers, filled)),
+                [_cut_weight(line, place) for line in compress(texts, filled)],
+            )
+            texts, fields = [text for text, _ in cuts], [[weight for _, weight in cuts]]
+        spelled = list(map(str, fields[0]))
+        if all(map(str.isdecimal, spelled)) and max(map(len, spelled), default=0) < 16:  # the usual case, quickly
+            yield texts, list(map(int, spelled))
+        else:
+            yield (
+                texts,
+                [_weight(value, records.place(number)) for value, number in zip(fields[0], numbers, strict=True)],
+            )
+
+
+def _weight(given: object, place: str) -> int:
+    value = float(str(given)) if WHOLE_NUMBER.fullmatch(str(given)) else math.inf
+    if value > MAX_WEIGHT or not value.is_integer():
+        cause = given.cause if isinstance(given, Fault) else f"has {given!r:.40} for a count"
+        raise GramwalkError(f"{place} {cause}: give a whole number from 0 to 10^15.")
+    return int(value)
 
 
 def _cut_weight(line: str, place: str) -> tuple[str, str]:
@@ -100,9 +113,8 @@ def _cut_weight(line: str, place: str) -> tuple[str, str]:
         match = FIRST_FIELD.match(line)
         assert match  # the line is not blank
         return match[2], match[1]
-    line = line.rstrip(ASCII_SPACES)
-    cut = max(line.rfind("\t"), line.rfind(" "))
-    return line[: max(cut, 0)], line[cut + 1 :]
+    text, _, weight = line.rstrip(ASCII_SPACES).replace("\t", " ").rpartition(" ")
+    return text, weight
 
 
 def _sentence_blocks(pairs: Iterable[Pairs], tokenizer: Tokenizer) -> Iterator[Block]:
@@ -115,13 +127,15 @@ def _ngram_blocks(pairs: Iterable[Pairs], tokenizer: Tokenizer, order: int, name
     """The n-grams are tokens already."""
     longest, is_closed = 0, True  # whether all the longest open a sentence, so that none could be longer
     for texts, weights in pairs:
-        ngrams = [tokenizer.tokens_in(text) if isinstance(text, str) else text for text in texts]
-        if not all(ngrams):
+        lines = [tokenizer.cased(text) if isinstance(text, str) else tokenizer.line_of(text) for text in texts]
+        ngrams = encode(lines, Exact())
+        lengths = np.fromiter(map(len, map(bytes.split, ngrams)), int, len(ngrams))
+        if not lengths.all():
             raise GramwalkError(f"{name} has a count without an n-gram: remove it.")
-        for ngram in ngrams:
-            if len(ngram) >= longest:
-                longest, is_closed = len(ngram), (is_closed or len(ngram) > longest) and ngram[0] == "<s>"
-        for block in _sentence_blocks([(ngrams, weights)], tokenizer):
-            yield block._replace(lists_ngrams=True)
+        if (most := int(lengths.max(initial=0))) >= longest:
+            openings = (ngram.split(maxsplit=1)[0] for ngram in compress(ngrams, (lengths == most).tolist()))
+            longest, is_closed = most, (is_closed or most > longest) and all(word == b"<s>" for word in openings)
+        if any(weights):
+            yield Block(pack_documents(compress(ngrams, weights)), np.array(list(filter(None, weights))), True)
     if longest < order and not is_closed:
         raise GramwalkError(f"{name} has counts only up to order {longest}: ask for that order, not {order}.")

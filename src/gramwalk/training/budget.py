@@ -5,11 +5,13 @@ from typing import NamedTuple
 from gramwalk import memory
 from gramwalk.crews import Cluster
 from gramwalk.errors import GramwalkError
+from gramwalk.text.weights import Block
 
 # Bytes, measured, with a margin.
 READING_PER_WORD = 100  # while the vocabulary grows
 RANKING_PER_WORD = 220  # while it is sorted
 PER_LETTER = 4
+PER_BLOCK_BYTE = 16
 TASK_PER_WORD = 44  # a task's arrays with an element for each word
 TASK_PER_WINDOW = 90
 OVERHEAD = 165 << 20  # for blocks of text, kernels and their compiler, and memory that is freed but not returned
@@ -17,7 +19,7 @@ LATER_OVERHEAD = 65 << 20  # what is still to come of that once the text is read
 IDLE_WORKER = 250 << 20
 DEFAULT_WORKER = 2 << 30  # for one that states no limit
 
-BEST_SHARD = 1 << 21  # windows: larger shards leave the processor's cache
+BEST_SHARD = 1 << 20  # windows: larger shards leave the processor's cache
 FEW_SHARDS = 128  # but each shard hands something to every other, so beyond this many they grow instead
 SMALLEST_SHARD = 1 << 16
 LARGEST_SHARD = (1 << 32) - 2  # rows within a task are uint32
@@ -56,12 +58,12 @@ class Budget:
         """Refuse a vocabulary that leaves no room to train."""
         needed = words * RANKING_PER_WORD + letters * PER_LETTER + SMALLEST_SHARD * TASK_PER_WINDOW
         if needed > self.room:
-            size = memory.spelled(1.05 * (self._baseline + OVERHEAD + needed))
-            fix = f"--memory {size}" if self.is_given else f"a machine with {size} free"
-            raise GramwalkError(
-                f"{memory.spelled(self.limit)} of memory is too little, for the vocabulary stays in memory: "
-                f"its {words:,} or so words need {fix}."
-            )
+            raise self._too_little(f"the vocabulary stays in memory: its {words:,} or so words need", needed)
+
+    def check_block(self, block: Block) -> Block:
+        if (needed := len(block.packed) * PER_BLOCK_BYTE) > max(self.room, OVERHEAD // 4):
+            raise self._too_little(f"a line is read whole: one of {len(block.packed):,} bytes needs", needed)
+        return block
 
     def plan(self, words: int, windows: int, held: int, threads: int) -> Plan:
         """`held` bytes of this process's memory are arrays in the store."""
@@ -70,6 +72,11 @@ class Budget:
             limit = self._worker_limit or (cluster.least_memory or DEFAULT_WORKER) * 7 // 10
             return _plan_within((limit - IDLE_WORKER) // cluster.most_threads, words, windows, 1)._replace(allowance=0)
         return _plan_within(self.limit - memory.resident() + held - LATER_OVERHEAD, words, windows, threads)
+
+    def _too_little(self, cause: str, needed: int) -> GramwalkError:
+        size = memory.spelled(1.05 * (self._baseline + OVERHEAD + needed))
+        fix = f"--memory {size}" if self.is_given else f"a machine with {size} free"
+        return GramwalkError(f"{memory.spelled(self.limit)} of memory is too little, for {cause} {fix}.")
 
 
 def _plan_within(room: int, words: int, windows: int, threads: int) -> Plan:

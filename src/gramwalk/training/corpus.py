@@ -38,7 +38,7 @@ from gramwalk.training import windows
 from gramwalk.training.budget import Budget
 from gramwalk.training.windows import Windows
 
-BATCH = 1 << 18  # ids stored together
+ROUND = 1 << 20  # ids looked up between additions to the vocabulary
 SAMPLED_WORDS = 1 << 15
 
 
@@ -112,21 +112,20 @@ def read_corpus(
 def _read_share(reader: Reader, blocks: Callable[[], Iterator[Block]], threads: int) -> _Share:
     growing, counts, total = GrowingVocabulary(), np.zeros(0, np.int64), 0.0
     growing.add(MARKER_LISTING)
-    batches, unread = [], blocks()
+    batches, unread = [], map(reader.budget.check_block, blocks()) if reader.budget else blocks()
     for scans in _rounds(unread, reader.tokenizer, growing, threads):
         seen = growing.snapshot()
         if reader.budget and not reader.budget.can_read(seen.size, len(seen.spelling)):
             reader.budget.check(*_final_size(seen, unread, reader.tokenizer))
         if seen.size > len(counts):
             counts = np.concatenate([counts, np.zeros(seen.size + seen.size // 2 - len(counts), np.int64)])
-        if not (batch := _windows_of(scans, reader.order)).size:
-            continue
-        weights = windows.weights_of([batch])
-        total += batch.size if weights is None else np.abs(weights).sum(dtype=float)
-        if total > 1000 * MAX_WEIGHT:
-            raise GramwalkError(f"The weights add up to over {1000 * MAX_WEIGHT:.0e}, the limit: scale them down.")
-        add_counts(windows.column_of([batch], 0), counts, weights)
-        batches.append(windows.stored(batch, reader.store))
+        for batch in _windows_of(scans, reader.order):
+            weights = windows.weights_of([batch])
+            total += batch.size if weights is None else np.abs(weights).sum(dtype=float)
+            if total > 1000 * MAX_WEIGHT:
+                raise GramwalkError(f"The weights add up to over {1000 * MAX_WEIGHT:.0e}, the limit: scale them down.")
+            add_counts(windows.column_of([batch], 0), counts, weights)
+            batches.append(windows.stored(batch, reader.store))
     seen = growing.snapshot()
     listing = np.frombuffer(seen.listing(), np.uint8).copy()
     return _Share(batches, reader.store.keep(listing), reader.store.keep(counts[: seen.size].copy()))
@@ -163,12 +162,10 @@ def _rounds(
         for _, (ids, strangers) in scans:
             ids[ids == NO_WORD] = growing.add(strangers)
         yield [(block, ids) for block, (ids, _) in scans]
-        round_size = min(
-            2 * round_size, 1 + round_size * 4 * BATCH // (1 + sum(len(scan.ids) for _, scan in scans)), 64
-        )
+        round_size = min(2 * round_size, 1 + round_size * ROUND // (1 + sum(len(scan.ids) for _, scan in scans)), 64)
 
 
-def _windows_of(scans: list[tuple[Block, Array]], order: int) -> Windows:
+def _windows_of(scans: list[tuple[Block, Array]], order: int) -> list[Windows]:
     blocks, texts = zip(*scans, strict=True)
     if blocks[0].weights is None:
         return windows.of_sentences(list(texts), None, order)
@@ -177,7 +174,8 @@ def _windows_of(scans: list[tuple[Block, Array]], order: int) -> Windows:
     lengths = np.diff(ends, prepend=-1) - 1
     if blocks[0].lists_ngrams:
         lengths -= ids[ends - lengths] == NO_CONTEXT
-        return windows.of_ngrams(ids[ids < DOCUMENT_END], lengths, weights, order)
+        listed = windows.of_ngrams(ids[ids < DOCUMENT_END], lengths, weights, order)
+        return [listed] * (listed.size > 0)
     is_blank = (lengths == 2) & (ids[ends - 2] == BOS) & (ids[ends - 1] == EOS)
     is_kept = np.repeat(~is_blank, lengths)
     return windows.of_sentences([ids[ids != DOCUMENT_END][is_kept]], weights.repeat(lengths)[is_kept], order)

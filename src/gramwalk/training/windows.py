@@ -1,5 +1,6 @@
 """The form in which a corpus is counted: each predicted token with the words before it."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from gramwalk.arrays import Array
 from gramwalk.storage import Column, Store, joined
 from gramwalk.text.vocabulary import EOS
+from gramwalk.threads import even_bounds
+
+BATCH = 1 << 19  # windows
 
 
 class Windows(NamedTuple):
@@ -33,10 +37,13 @@ def stacked(columns: Array, weights: Array | None) -> Windows:
     return Windows(columns.reshape(-1), tuple(age * size for age in range(len(columns))), size, weights)
 
 
-def of_sentences(texts: list[Array], weights: Array | None, order: int) -> Windows:
-    """Each column is the text itself, shifted."""
-    ids = np.concatenate([np.full(order - 1, EOS, np.uint32), *texts])
-    return Windows(ids, tuple(range(order - 1, -1, -1)), len(ids) - order + 1, weights)
+def of_sentences(texts: list[Array], weights: Array | None, order: int) -> list[Windows]:
+    """Each column is the text itself, shifted. A long sentence runs on through several batches."""
+    ids, firsts = np.concatenate([np.full(order - 1, EOS, np.uint32), *texts]), tuple(range(order - 1, -1, -1))
+    return [
+        Windows(ids[start : stop + order - 1], firsts, stop - start, None if weights is None else weights[start:stop])
+        for start, stop in pairwise(even_bounds(len(ids) - order + 1, BATCH))
+    ]
 
 
 def of_ngrams(words: Array, lengths: Array, counts: Array, order: int) -> Windows:

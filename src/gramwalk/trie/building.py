@@ -12,6 +12,7 @@ import numpy as np
 from gramwalk import progress
 from gramwalk.arrays import Array
 from gramwalk.bulk import running_total
+from gramwalk.errors import GramwalkError
 from gramwalk.jit import as_int, inlined, kernel
 from gramwalk.storage import Column
 from gramwalk.text.vocabulary import NO_WORD
@@ -49,10 +50,9 @@ class NgramTable(NamedTuple):
         return NgramTable(starts, self.backoffs[contexts], self.words[rows], self.log10s[rows])
 
 
-class DuplicateError(Exception):
-    """An order lists an n-gram twice."""
-
+class DuplicateError(GramwalkError):
     def __init__(self, order: int) -> None:
+        super().__init__(f"The model is damaged, for it lists a {order}-gram twice: copy or make it again.")
         self.order = order
 
 

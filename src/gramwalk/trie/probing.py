@@ -57,6 +57,12 @@ def _float(bits: int) -> float:
 
 
 @inlined
+def backoff_in(context: int) -> float:
+    """Of an element of a state."""
+    return _float(context)
+
+
+@inlined
 def _longer_key(key: np.uint64, file_id: int) -> np.uint64:
     return key * np.uint64(8978948897894561157) ^ np.uint64(1 + file_id) * np.uint64(17894857484156487943)
 
@@ -94,7 +100,7 @@ def score_after(trie: Trie, state: Array, word: int, after: Array) -> tuple[floa
                 kept = kept if trie.cells[cell + 1] == NO_EXTENSION else order
         if context == NO_SLOT:
             break
-        log10 += _float(context)
+        log10 += backoff_in(context)
         order, newest = order + 1, context >> 32
         if cell == NO_SLOT or trie.cells[cell] & SIGN:
             cell = NO_SLOT

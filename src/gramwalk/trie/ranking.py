@@ -8,8 +8,11 @@ from gramwalk.arrays import Array, frozen
 from gramwalk.jit import inlined, kernel
 from gramwalk.text.vocabulary import BOS
 from gramwalk.trie import probing
+from gramwalk.trie.beams import advance_beam
 from gramwalk.trie.layout import NO_SLOT, Trie, backoff_at, children, find_child, level_of, log10_at, word_at
 from gramwalk.trie.states import depth_of, empty_state
+
+MANY = 20  # a beam's cost for one word, in that of filling in all words
 
 
 def next_log10s(state: Array, trie: Trie) -> Array:
@@ -42,14 +45,23 @@ def best_words(state: Array, trie: Trie, ranking: Callable[[], Array], count: in
     """The ids and log10s of the `count` likeliest words after the state: best first, ties in id order."""
     count = min(count, trie.slots[0] - 1)
     if trie.is_hashed:  # a context's children cannot be listed, so every word is scored
-        every = next_log10s(state, trie)
-        best = np.flatnonzero(~(every < np.partition(every, -count)[-count]))
-        best = best[best != BOS]
-        best = best[np.argsort(-every[best], kind="stable")[:count]]
-        return best, every[best]
+        return best_among(np.delete(np.arange(trie.slots[0]), BOS), state, trie, count)
     words, log10s = np.empty(count, np.int64), np.empty(count)
     _select_best(trie, state, ranking(), words, log10s)
     return words, log10s
+
+
+def best_among(words: Array, state: Array, trie: Trie, count: int) -> tuple[Array, Array]:
+    """The same, of some ascending ids."""
+    if MANY * len(words) > trie.slots[0]:
+        log10s = next_log10s(state, trie)[words]
+    else:
+        log10s = advance_beam(trie, np.tile(state, (len(words), 1)), words.astype(np.uint32))
+    best = np.arange(len(words))
+    if len(words) > count:
+        best = np.flatnonzero(~(log10s < np.partition(log10s, -count)[-count]))
+    best = best[np.argsort(-log10s[best], kind="stable")[:count]]
+    return words[best], log10s[best]
 
 
 @kernel

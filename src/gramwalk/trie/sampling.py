@@ -11,7 +11,7 @@ from gramwalk.text.vocabulary import BOS, EOS, NO_WORD, UNK
 from gramwalk.trie.chance import uniform
 from gramwalk.trie.layout import Trie
 from gramwalk.trie.ranking import best_words, next_log10s, temper
-from gramwalk.trie.states import state_after
+from gramwalk.trie.tracing import state_after
 from gramwalk.trie.urns import Urns
 from gramwalk.trie.walkers import (
     CHOICE,

@@ -7,9 +7,7 @@ long to matter.
 import numpy as np
 
 from gramwalk.arrays import Array
-from gramwalk.jit import as_int, brief_kernel, inlined, kernel
-from gramwalk.text.scanning import NO_CONTEXT
-from gramwalk.text.vocabulary import BOS
+from gramwalk.jit import brief_kernel, inlined, kernel
 from gramwalk.trie import probing
 from gramwalk.trie.layout import (
     IS_HASHED,
@@ -24,33 +22,12 @@ from gramwalk.trie.layout import (
     log10_at,
     prefetch_slot,
 )
-from gramwalk.trie.window import word_of
 
 
 def empty_state(trie: Trie) -> Array:
     state = np.full(trie.order + 1, NO_SLOT, np.int64)
     state[0] = 0
     return state
-
-
-def state_after(ids: Array, trie: Trie) -> Array:
-    """The state at the end of a stream of ids."""
-    state = empty_state(trie)
-    _follow(ids[-trie.order :], trie, state)
-    return state
-
-
-def backoffs_of(state: Array, trie: Trie) -> list[float]:
-    """The log10 back-off weight of each of the state's contexts, from the empty one up."""
-    slots = state[state != NO_SLOT]
-    if trie.is_hashed:
-        return list(map(float, slots.astype(np.uint32).view(np.float32)))
-    return [_backoff(*trie, order, slot) for order, slot in enumerate(slots.tolist())]
-
-
-@brief_kernel
-def _backoff(cells: Array, directory: Array, order: int, slot: int) -> float:
-    return backoff_at(level_of(Trie(cells, directory), order), slot)
 
 
 @inlined
@@ -126,15 +103,3 @@ def step(cells: Array, directory: Array, state: Array, word: int, after: Array) 
     copy_safely(Trie(cells, directory), state, after)
     prefetch_advance(Trie(cells, directory), after, word)  # so that the orders' cache misses overlap
     return advance(cells, directory, after, word)
-
-
-@kernel
-def _follow(ids: Array, trie: Trie, state: Array) -> None:
-    words = level_of(trie, 1).words
-    for index in range(len(ids)):
-        token = as_int(ids[index])
-        if token == BOS or token == NO_CONTEXT:  # noqa: SIM109 (a tuple is slower to compile)
-            for order in range(1, len(state)):
-                state[order] = NO_SLOT
-        if token != NO_CONTEXT:
-            advance(trie.cells, trie.directory, state, word_of(token, words))
