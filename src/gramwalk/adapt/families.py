@@ -24,6 +24,7 @@ from gramwalk.trie.layout import (
     prefetch_slot,
     word_at,
 )
+from gramwalk.trie.listing import Listing, list_ngrams
 
 SPAN = 1 << 14  # contexts in one call
 AHEAD = 12  # contexts, or n-grams, between asking for memory and using it
@@ -43,6 +44,17 @@ class Family(NamedTuple):
     @property
     def bounds(self) -> list[int]:
         return even_bounds([1, *self.trie.slots][self.order], SPAN)
+
+
+def unigrams_of(trie: Trie) -> Listing:
+    unigrams = list_ngrams(0, trie.slots[0], trie, 1)
+    if not np.array_equal(unigrams.words[:, 0], np.arange(trie.slots[0])):
+        raise damaged()
+    return unigrams
+
+
+def damaged() -> GramwalkError:
+    return GramwalkError("The model's n-grams are damaged: train or copy the model again.")
 
 
 def unigram_family(trie: Trie) -> Family:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gramwalk import progress
-from gramwalk.adapt.families import LN_10, normalise
+from gramwalk.adapt.families import LN_10, normalise, unigrams_of
 from gramwalk.arrays import Array
 from gramwalk.bulk import gathered
 from gramwalk.errors import GramwalkError
@@ -117,7 +117,7 @@ def _unigrams(models: list[Contents], weights: Array) -> tuple[Vocabulary, Array
     union = _union(models)
     chances = np.zeros(union.size)
     for model, weight in zip(models, weights, strict=True):
-        log10s = list_ngrams(0, model.vocabulary.size, model.trie, 1).log10s
+        log10s = unigrams_of(model.trie).log10s
         chances[_part(model, union).shared_ids] += weight * 10 ** log10s.astype(float)
     chances[BOS] = 1
     listing, ranked = ranked_listing(union.listing(), np.arange(len(MARKERS), union.size), chances)

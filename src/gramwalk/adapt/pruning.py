@@ -15,12 +15,14 @@ from gramwalk.adapt.families import (
     NOISE,
     SPAN,
     Family,
+    damaged,
     is_outcome,
     left_over,
     next_family,
     normalise,
     probability_at,
     unigram_family,
+    unigrams_of,
 )
 from gramwalk.arrays import Array
 from gramwalk.bulk import running_total
@@ -31,7 +33,6 @@ from gramwalk.text.vocabulary import BOS, EOS
 from gramwalk.threads import even_bounds, over_spans
 from gramwalk.trie.building import NgramTable, build_trie
 from gramwalk.trie.layout import Trie, backoff_at, children, level_of, log10_at, word_at
-from gramwalk.trie.listing import list_ngrams
 
 EMPTY = -1.0  # the worth of a slot without an n-gram
 STEPS = 6  # of the bigrams' Markov chain
@@ -77,7 +78,7 @@ def _word_chances(trie: Trie) -> Array:
 
     Kneser-Ney's unigrams make common words far too rare, so that their n-grams would be undervalued.
     """
-    _, log10s, backoffs = list_ngrams(0, trie.slots[0], trie, 1)
+    _, log10s, backoffs = unigrams_of(trie)
     unigrams, weights = (10 ** values.astype(float).clip(IMPOSSIBLE, -IMPOSSIBLE) for values in (log10s, backoffs))
     unigrams[BOS] = 0
     chances = unigrams
@@ -112,7 +113,9 @@ def _kept_children(trie: Trie, order: int, contexts: Array, kept: Array) -> Ngra
     row = 0
     for start, stop in pairwise(even_bounds(len(slots))):
         row += _extract(trie, order, slots[start:stop], kept, sizes[start:stop], words[row:], log10s[row:])
-    return NgramTable(running_total(sizes), np.zeros(len(slots), np.float32), words[:row], log10s[:row])
+    if row != rows:
+        raise damaged()
+    return NgramTable(running_total(sizes), np.zeros(len(slots), np.float32), words, log10s)
 
 
 @kernel
