@@ -248,4 +248,8 @@ def test_the_commands(tmp_path, write):
     run("prune", "m.gram", "--ngrams", 40, "--out", "p.gram", cwd=tmp_path)
     run("convert", "p.gram", "q.gram", "--quantize", 8, cwd=tmp_path)
     assert (sum(info("q.gram")["ngrams"]), info("q.gram")["quantised"]) == (40, True)
+    assert "would be lost" in run("prune", "a.arpa", "--ngrams", 12, "--out", "a.arpa", cwd=tmp_path).stderr
+    gramwalk.train(S, tokenizer="prose", lowercase=True, out=tmp_path / "c.gram")
+    mixing = "mix", "a.arpa", "c.gram", "--weights", 1, 1, "--out", "m.gram", "--tokenizer", "prose"
+    assert [run(*mixing, *more, cwd=tmp_path).returncode for more in ([], ["--lowercase"])] == [1, 0]
     assert "no compact form" in run("convert", "p.gram", "q.arpa", "--quantize", 8, cwd=tmp_path).stderr

@@ -25,7 +25,7 @@ def test_each_row_is_the_model_that_train_would_make(bytes_of):
     for trial in comparison:
         assert trial.perplexity == pytest.approx(textbook_perplexity(trial.order, trial.smoothing, trial.k or 1))
         assert trial.bytes == len(bytes_of(gramwalk.train(TRAIN, trial.order, trial.smoothing, k=trial.k)))
-    assert comparison.best.perplexity == min(trial.perplexity for trial in comparison)
+    assert comparison.best.perplexity_known == min(trial.perplexity_known for trial in comparison)
 
 
 @pytest.mark.parametrize("order", [1, 2, 4])
@@ -46,7 +46,12 @@ def test_the_command_prints_and_plots(write, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "complaint"),
-    [({"orders": [0]}, "Each order"), ({"orders": []}, "nothing to compare"), ({"smoothers": "x"}, "no smoothing")],
+    [
+        ({"order": 2}, "takes `orders`"),
+        ({"orders": [0]}, "Each order"),
+        ({"orders": []}, "nothing to compare"),
+        ({"smoothers": "x"}, "no smoothing"),
+    ],
 )
 def test_mistakes(options, complaint):
     with pytest.raises(GramwalkError, match=complaint):

@@ -8,6 +8,7 @@ import re
 import tracemalloc
 
 import kenlm
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -163,6 +164,15 @@ def test_files_without_records_keep_their_columns(model, write, tmp_path):
     assert (tmp_path / "out.csv").read_bytes() == b"id;text;perplexity\r\n"
 
 
+def test_parquet_keeps_a_pandas_index_and_any_type_of_column(model, tmp_path):
+    texts = ["sat sat", S[0], "ran the", S[1]]
+    pd.DataFrame({"text": texts}, pd.RangeIndex(100, 108, 2, name="id")).to_parquet(tmp_path / "ids.parquet")
+    pq.write_table(pa.table({"text": pa.array(texts, pa.string_view())}), tmp_path / "views.parquet")
+    for name, ids in (("ids", [102, 106]), ("views", [0, 1])):
+        gramwalk.filter(model, tmp_path / f"{name}.parquet", tmp_path / "out.parquet", keep=0.5)
+        assert pd.read_parquet(tmp_path / "out.parquet")["text"].to_dict() == dict(zip(ids, S, strict=False))
+
+
 def test_an_impossible_word_still_gives_json(write, tmp_path):
     arpa = write("\\data\\\nngram 1=3\n\\1-grams:\n0 <s>\n-1 </s>\n-inf a\n\\end\\\n", "model.arpa")
     gramwalk.filter(arpa, write("a\n"), tmp_path / "out.jsonl", against=arpa)
@@ -220,6 +230,8 @@ def test_memory_does_not_grow_with_the_input(cut, domain, write, tmp_path):
         (["a.jsonl"], {"out": "."}, "would be lost"),
         (["a.jsonl"], {"report": "a.jsonl"}, "would be lost"),
         (["a.jsonl"], {"out": "model.gram"}, "would be lost"),
+        (["a.jsonl"], {"against": "model.arpa", "report": "model.arpa"}, "would be lost"),
+        (["a.csv"], {"out": "a.tsv"}, "no tabs"),
         (["a.jsonl"], {"out": "x", "report": "x"}, "Two outputs"),
         (["a.jsonl", "sub/a.jsonl"], {"out": "empty"}, "Two outputs"),
         (["a.jsonl"], {"out": "b.parquet"}, "same suffix"),
@@ -248,7 +260,8 @@ def test_mistakes_lose_nothing(inputs, options, complaint, write, tmp_path, monk
     }.items():
         write(content, name)
     (tmp_path / "empty").mkdir()
-    gramwalk.train(S, out="model.gram"), gramwalk.train(S, tokenizer="chars", out="chars.gram")
+    gramwalk.train(S, out="model.gram").save("model.arpa")
+    gramwalk.train(S, tokenizer="chars", out="chars.gram")
     before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
     with pytest.raises(GramwalkError, match=complaint):
         gramwalk.filter("model.gram", inputs, **options)

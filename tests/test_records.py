@@ -26,6 +26,7 @@ FILES = {
     "concatenated.jsonl": "\ufeff" + JSONL.replace("\n", "\n\ufeff", 1),
     "a.JSONL.GZ": gzip.compress(JSONL.encode()),
     "part-00000": JSONL,
+    "export": TABLE.to_csv(),
     "a.csv": TABLE.to_csv(),
     "excel.csv": "\ufeffsep=;\r\n" + TABLE.to_csv(sep=";", lineterminator="\r\n", index=False),
     "sheet.csv": "Export,,\n,,\n" + TABLE.rename(columns=str.upper).to_csv() + ",,\n",
@@ -49,8 +50,13 @@ def test_a_folder_of_mixed_files(write, tmp_path):
     assert gramwalk.count(tmp_path / "in")["the cat"] == 4
 
 
+@pytest.mark.parametrize("line", ["text", "the text, he said", "plain, text", '{ "a" : 1 }', "{text}"])
+def test_plain_text_is_not_taken_for_records(line, write):
+    assert list(gramwalk.tokenize(write(f"{line}\nmore\n", "corpus"))) == [line.split(), ["more"]]
+
+
 def test_tsv_without_quoting(write):
-    texts = ['"Go," he said', '"unclosed', "plain", 'say "so" now', '"last']
+    texts = ['"Go," he said', '"unclosed', "plain", 'closed."', 'say "so" now', '"last']
     path = write("text\tid\n" + "".join(f"{text}\t1\n" for text in texts), "a.tsv")
     assert list(gramwalk.tokenize(path)) == list(map(str.split, texts))
 
@@ -69,6 +75,8 @@ def test_half_a_character_in_json_is_a_replacement_character(write):
         ("a.json", '[{"text": "a"}]', "in no array"),
         ("a.jsonl", "[" * 100_000, "is not a JSON object"),
         ("a.csv", "id,body\n1,a", "has no column 'text' .*id,body"),
+        ("a.csv", "title,body\ntext,a message\nother,more", "has no column 'text'"),
+        ("piped", '{"id": 1, "body": "a"}', "has no field 'text'"),
         ("a.csv", "text,text\na,b", "two columns"),
         ("a.csv", 'id,text\n1,"a\nb"\n2,c,d', "Line 4 of .* has 3 cells"),
         ("a.csv", 'id,text\n1,"a\n2,b\n', "Line 2 of .* is not CSV"),
@@ -122,12 +130,15 @@ def test_a_weight_is_a_whole_number(weight, write):
 def test_counts_are_saved_and_added(write, tmp_path, bytes_of):
     halves = gramwalk.count(S[:2]), gramwalk.count(S[1:])
     whole = gramwalk.count([*S, S[1]])
-    assert dict((halves[0] + halves[1]).items()) == dict(whole.items())
+    assert dict(sum(halves).items()) == dict(whole.items())
     halves[0].save(tmp_path / "a.counts.gz"), halves[1].save(tmp_path / "b.counts")
     assert "the dog sat\t1\n" in (tmp_path / "b.counts").read_text()
-    added = run("count", "--counts", "a.counts.gz", "b.counts", cwd=tmp_path).stdout
+    added = run("count", "-o", 3, "--counts", "a.counts.gz", "b.counts", cwd=tmp_path).stdout
     assert bytes_of(gramwalk.train(write(added), counts=True)) == bytes_of(whole.smooth())
-    assert "would be lost" in run("count", "--counts", "b.counts", "--out", "b.counts", cwd=tmp_path).stderr
+    assert "Say with --order" in run("count", "--counts", "b.counts", cwd=tmp_path).stderr
+    with pytest.raises(GramwalkError, match="call their `smooth`"):
+        gramwalk.train(whole)
+    assert "would be lost" in run("count", "-o", 3, "--counts", "b.counts", "--out", "b.counts", cwd=tmp_path).stderr
 
 
 COLUMNS = {

@@ -12,7 +12,7 @@ from gramwalk.adapt.pruning import pruned
 from gramwalk.adapt.quantising import quantised
 from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError, real_number, whole_number
-from gramwalk.files import FileName, as_path, check_writable
+from gramwalk.files import FileName, as_path, check_writable, refuse_to_overwrite
 from gramwalk.formats.contents import Contents
 from gramwalk.model import Model, opened
 from gramwalk.text.choosing import common_tokenizer
@@ -45,7 +45,7 @@ def mix(
         raise GramwalkError("Give either a weight for each model (--weights), or a text to tune them on (--tune).")
     if tune is None:
         shares = _shares(weights, len(models))
-    parts = [opened(model, threads).sound_contents() for model in models]
+    parts = [_contents(model, path, threads) for model in models]
     tokenizer = common_tokenizer(part.tokenizer for part in parts)
     if tune is not None:
         blocks = source_blocks(tune, tokenizer, Reading(encoding, field), path)
@@ -70,7 +70,7 @@ def prune(
     if (threshold is None) == (ngrams is None):
         raise GramwalkError("Give either a threshold (--threshold), or the number of n-grams to keep (--ngrams).")
     threshold = None if threshold is None else real_number("threshold", threshold, 0, 1)
-    contents = opened(model, threads).sound_contents()
+    contents = _contents(model, path, threads)
     if ngrams is not None and (ngrams := whole_number("ngrams", ngrams, 1)) < contents.ngrams[0]:
         raise GramwalkError(f"Pruning keeps all {contents.ngrams[0]:,} unigrams: ask for at least that many n-grams.")
     return _saved(pruned(contents, threshold, ngrams, threads), path, threads)
@@ -81,7 +81,7 @@ def quantize(model: ModelOrFile, bits: int = 8, *, threads: int | None = None, o
     path, threads = _writable(out), thread_count(threads)
     if bits != 8:
         raise GramwalkError(f"Models can be quantised only to 8 bits, not {bits!r:.20}: ask for 8.")
-    return _saved(quantised(opened(model, threads).sound_contents(), threads), path, threads)
+    return _saved(quantised(_contents(model, path, threads), threads), path, threads)
 
 
 def _shares(weights: object, models: int) -> Array:
@@ -96,6 +96,13 @@ def _writable(out: FileName | None) -> Path | None:
     if out is not None:
         check_writable(out := as_path(out))
     return out
+
+
+def _contents(given: ModelOrFile, out: Path | None, threads: int) -> Contents:
+    model = opened(given, threads)
+    if model.path:
+        refuse_to_overwrite(model.path, out)
+    return model.sound_contents()
 
 
 def _saved(contents: Contents, path: Path | None, threads: int) -> Model:

@@ -8,7 +8,7 @@ from typing import Any
 
 from gramwalk.counts import Counts
 from gramwalk.crews import Cluster, Crew, crew_for
-from gramwalk.errors import whole_number
+from gramwalk.errors import GramwalkError, whole_number
 from gramwalk.files import FileName, as_path, check_writable, refuse_to_overwrite
 from gramwalk.finishing import model_of
 from gramwalk.model import Model
@@ -69,6 +69,8 @@ def train(
     out: also save the model there.
     lmplz: for `gramwalk lmplz` only.
     """
+    if isinstance(source, Counts):
+        raise GramwalkError("These are counts, not sentences: call their `smooth` method to get a model.")
     order, threads = whole_number("order", order, 1, MAX_ORDER), thread_count(threads)
     recipe, weighting = checked_recipe(order, smoothing, k, prune, lmplz), Weighting(weights, counts).checked()
     splitter = tokenizer_for(tokenizer, lowercase)

@@ -46,7 +46,8 @@ class Comparison(list[Trial]):
 
     @property
     def best(self) -> Trial:
-        return min(self, key=lambda trial: trial.perplexity)
+        """On known words. All trials know the same ones, and Katz would win merely by giving `<unk>` the most."""
+        return min(self, key=lambda trial: trial.perplexity_known)
 
     def __str__(self) -> str:
         rows = [HEADING, *self._rows()]
@@ -64,11 +65,16 @@ class Comparison(list[Trial]):
         by_order, by_size = figure.subplots(1, 2, sharey=True)
         for smoothing in dict.fromkeys(trial.smoothing for trial in self):
             own = [trial for trial in self if trial.smoothing == smoothing]
-            perplexities = [trial.perplexity for trial in own]
+            perplexities = [trial.perplexity_known for trial in own]
             label = smoothing + ", best k" * (smoothing == "add-k")
             by_order.plot([trial.order for trial in own], perplexities, "o-", label=label)
             by_size.plot([trial.bytes / 1e6 for trial in own], perplexities, "o-")
-        by_order.set(xlabel="order", ylabel="held-out perplexity", yscale="log", xticks=sorted({t.order for t in self}))
+        by_order.set(
+            xlabel="order",
+            ylabel="held-out perplexity on known words",
+            yscale="log",
+            xticks=sorted({t.order for t in self}),
+        )
         by_size.set(xlabel="model file, MB")
         ticker = optional("matplotlib.ticker", "A plot")
         by_order.yaxis.set(
@@ -97,10 +103,8 @@ class Comparison(list[Trial]):
         ]
 
     def _verdict(self) -> str:
-        best = self.best
-        return (
-            f"Best: {best.smoothing} at order {best.order}. {best.unknown_share:.1%} of the held-out words are unknown."
-        )
+        order, smoothing, *_ = best = self.best
+        return f"Best on known words: {smoothing} at order {order}. Unknown words: {best.unknown_share:.1%}."
 
 
 def compare(
@@ -115,6 +119,8 @@ def compare(
     **counting: Any,
 ) -> Comparison:
     """Try each smoother at each order: by default all five, at orders 1 to 5. Further options go to `count`."""
+    if wrong := counting.keys() & {"order", "smoothing"}:
+        raise GramwalkError(f"compare takes `orders` and `smoothers`, not `{wrong.pop()}`.")
     if orders is None:
         orders = range(1, 1 + (source.order if isinstance(source, Counts) else 5))
     orders = sorted({whole_number("Each order", order, 1, MAX_ORDER) for order in _listed(orders)})

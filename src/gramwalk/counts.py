@@ -98,6 +98,10 @@ class Counts:
         corpus = read_corpus([blocks], reader, WordLimits(listed, None, 1), budget.Budget(None), Crew(threads))
         return Counts(tokenizer, corpus, self.order, True, threads)
 
+    def __radd__(self, other: int) -> "Counts":
+        """So that `sum` works."""
+        return self if other == 0 else NotImplemented
+
     def items(self) -> Iterator[tuple[tuple[str, ...], int]]:
         """Every n-gram seen, shortest first, with its count."""
         return chain.from_iterable(map(self.ngrams, range(1, self.order + 1)))

@@ -18,7 +18,7 @@ from gramwalk import markup
 from gramwalk.arrays import Array
 from gramwalk.decoding import Decoder
 from gramwalk.errors import GramwalkError, warn, whole_number
-from gramwalk.files import FileName, as_path, writing
+from gramwalk.files import STANDARD_STREAM, FileName, as_path, writing
 from gramwalk.formats import arpa_writing, native
 from gramwalk.formats.contents import Contents
 from gramwalk.formats.image import Image
@@ -55,8 +55,9 @@ class Model:
     Wherever it takes text, it takes a string, which goes through the model's tokenizer, or one sentence's tokens.
     """
 
-    def __init__(self, contents: Contents, image: Image | None = None) -> None:
+    def __init__(self, contents: Contents, image: Image | None = None, path: Path | None = None) -> None:
         self.contents, self._image = contents, image  # `contents` and `lexicon` are for the package's own use
+        self.path = path  # the file that it was loaded from
         self._tokenizer, self._trie = contents.tokenizer, contents.trie
         self.lexicon = Lexicon(contents.tokenizer, contents.vocabulary)
         self.decoder = Decoder(self.lexicon, self._trie)  # for the KenLM front ends
@@ -94,9 +95,15 @@ class Model:
         return copy.deepcopy({**sizes, "quantised": self._trie.is_quantised, **text, **self.contents.training})
 
     @property
-    def path(self) -> Path | None:
-        """The file that it is mapped from, if any."""
-        return self._image.mapped_from if self._image else None
+    def is_mapped(self) -> bool:
+        """Whether it is read from its file in place."""
+        return bool(self._image and self._image.mapped_from)
+
+    def with_tokenizer(self, tokenizer: FileName | None, lowercase: bool = False) -> "Model":
+        """The same n-grams, for text that is split another way. None keeps the tokenizer."""
+        kept = replace(self._tokenizer, lowercase=True) if lowercase else self._tokenizer
+        chosen = kept if tokenizer is None else tokenizer_for(tokenizer, lowercase)
+        return Model(self.contents._replace(tokenizer=chosen), self._image, self.path)
 
     def __contains__(self, word: str) -> bool:
         """Whether a token is known. `<unk>` is not."""
@@ -308,10 +315,11 @@ def load(
 
     Other tools' files record no tokenizer, and get `exact`. `tokenizer` and `lowercase` replace what the file says.
     """
-    chosen = None if tokenizer is None else tokenizer_for(tokenizer, lowercase)
-    contents, image = read_model(as_path(path), thread_count(threads))
-    recorded = replace(contents.tokenizer, lowercase=True) if lowercase else contents.tokenizer
-    return Model(contents._replace(tokenizer=chosen or recorded), image)
+    if tokenizer is not None:
+        tokenizer_for(tokenizer, lowercase)  # says what is wrong, before a long wait
+    path = as_path(path)
+    model = Model(*read_model(path, thread_count(threads)), None if path == STANDARD_STREAM else path.absolute())
+    return model.with_tokenizer(tokenizer, lowercase)
 
 
 def opened(model: Model | FileName, threads: int) -> Model:
@@ -330,4 +338,4 @@ def _unpack(data: bytes, tokenizer: Tokenizer) -> Model:
 
 
 def _from_image(image: Image, tokenizer: Tokenizer) -> Model:
-    return Model(read_image(image, threads=1)[0]._replace(tokenizer=tokenizer), image)
+    return Model(read_image(image, threads=1)[0]._replace(tokenizer=tokenizer), image, image.mapped_from)

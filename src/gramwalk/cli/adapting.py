@@ -26,7 +26,10 @@ def convert(model: "gramwalk.Model", out: Path, quantize: int | None, threads: i
     if quantize is not None and is_arpa_name(out):
         raise GramwalkError("ARPA has no compact form: leave out --quantize, or name the output .gram.")
     with console.progress_bar():
-        (model if quantize is None else gramwalk.quantize(model, quantize, threads=threads)).save(out, threads=threads)
+        if quantize is None:
+            model.save(out, threads=threads)
+        else:
+            gramwalk.quantize(model, quantize, threads=threads, out=out)
 
 
 @click.command(cls=options.NumberListCommand)
@@ -43,9 +46,7 @@ def mix(paths: tuple[Path, ...], out: Path, tokenizer: str | None, lowercase: bo
     """Interpolate models into one, whatever their orders and vocabularies."""
     check_writable(out)
     with console.progress_bar():
-        models = [
-            gramwalk.load(p, tokenizer=tokenizer, lowercase=lowercase, threads=settings["threads"]) for p in paths
-        ]
+        models = options.loaded_together(paths, tokenizer, lowercase, settings["threads"])
         mixture = gramwalk.mix(models, out=out, **settings)
     console.say(*(f"{weight:.6f}  {path}" for weight, path in zip(mixture.info["weights"], paths, strict=True)))
     console.say(f"Wrote {out}: order {mixture.order}, {sum(mixture.info['ngrams']):,} n-grams.")

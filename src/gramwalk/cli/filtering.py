@@ -11,7 +11,7 @@ from gramwalk.errors import GramwalkError
 
 
 @click.command("filter")
-@options.loaded_model
+@options.model
 @click.argument("source", metavar="INPUT...", nargs=-1, required=True, type=options.FILE)
 @click.option("--out", type=options.FILE, metavar="OUT", help="A file in the input's format, or a folder, or -.")
 @options.field
@@ -22,19 +22,23 @@ from gramwalk.errors import GramwalkError
 @click.option("--report", type=options.FILE, metavar="FILE", help="Write an HTML page, for choosing a cut-off.")
 @click.option("--score-field", default="perplexity", metavar="NAME", help="The field to add.")
 @click.option("--skip-broken", is_flag=True, help="Leave out records that cannot be read, and count them.")
+@options.tokenizer
+@options.lowercase
 @options.encoding
 @options.threads
 @options.temp_dir
 @options.scheduler
-def filter_documents(model: "gramwalk.Model", against: Path | None, **settings: Any) -> None:
+def filter_documents(
+    model_path: Path, against: Path | None, tokenizer: str | None, lowercase: bool, **settings: Any
+) -> None:
     """Add each document's perplexity, and keep all, the best, or those under a bound.
 
     INPUT is JSONL, CSV or Parquet, or text with a document a line, or a folder of them.
     """
     if not settings["out"] and not settings["report"]:
         raise GramwalkError("Say where the documents go with --out, or ask only for a --report.")
-    given = click.get_current_context().params
     with console.progress_bar():
-        how = {name: given[name] for name in ("tokenizer", "lowercase", "threads")}
-        summary = gramwalk.filter(model, against=gramwalk.load(against, **how) if against else None, **settings)
+        paths = filter(None, (model_path, against))
+        model, *general = options.loaded_together(paths, tokenizer, lowercase, settings["threads"])
+        summary = gramwalk.filter(model, against=general[0] if general else None, **settings)
     console.say(*str(summary).splitlines())

@@ -9,6 +9,7 @@ import click
 
 import gramwalk
 from gramwalk.cli import console, options
+from gramwalk.errors import GramwalkError
 from gramwalk.files import STANDARD_STREAM, check_writable, refuse_to_overwrite
 
 order = click.option("-o", "--order", default=3, help="The length of the longest n-grams, from 1 to 64.")
@@ -46,6 +47,9 @@ def count(corpus: tuple[Path, ...], out: Path, **settings: Any) -> None:
     """
     from gramwalk.text.sources import files_of
 
+    is_default = click.get_current_context().get_parameter_source("order") is click.core.ParameterSource.DEFAULT
+    if settings["counts"] and is_default:
+        raise GramwalkError("Say with --order how long the count files' n-grams are, for any longer ones are left out.")
     check_writable(out)
     if settings["vocabulary"]:
         refuse_to_overwrite(settings["vocabulary"], out)

@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -73,6 +73,14 @@ def loaded_model(command: Callable[..., None]) -> Callable[..., None]:
         command(model=loaded, **others)
 
     return loading
+
+
+def loaded_together(
+    paths: Iterable[Path], tokenizer: str | None, lowercase: bool, threads: int | None
+) -> list["gramwalk.Model"]:
+    """The options apply only to files that record no tokenizer, so that they hide no difference between the others."""
+    models = (gramwalk.load(path, threads=threads) for path in paths)
+    return [model.with_tokenizer(tokenizer, lowercase) if model.tokenizer == "exact" else model for model in models]
 
 
 class NumberList(click.Option):

@@ -121,7 +121,7 @@ def _run(
 
 def _mapped(model: Model, workspace: Workspace, index: int) -> Model:
     """Such a model travels to a worker as the name of its file."""
-    if model.path:
+    if model.is_mapped:
         return model
     model.save(path := workspace.folder / f"{index}.gram")
     return load(path)

@@ -37,16 +37,18 @@ class Output:
                 f"{records.name} has another format or other columns than {first.name}: "
                 "name a folder as the output, to get a file for each."
             )
-        scores = [marked.marks[name][kept] for name in ("perplexity", "rank")[: len(self._added)]]
+        scores = [marked.marks[name] for name in ("perplexity", "rank")[: len(self._added)]]
         if records.kind == PARQUET:
             self._add_rows(marked.batch.raw, kept, scores)
         elif lines := list(compress(marked.batch.raw, kept.tolist())):
-            self._file.write(self._text(first, lines, scores).encode())
+            self._file.write(self._text(first, lines, [column[kept] for column in scores]).encode())
 
     def _begin(self, records: Records) -> None:
         check_format(records.name, records.kind, self._path)
         self._first = records
         if header := records.header:
+            if plain_suffix(self._path) == ".tsv" and header.delimiter != "\t":
+                raise GramwalkError(f"{records.name} has no tabs between its cells: name the output .csv.")
             self._file.write((header.delimiter.join([header.text, *self._added]) + header.line_end).encode())
         elif records.kind == PARQUET:
             arrow, parquet = (optional(name, "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
@@ -76,16 +78,19 @@ class Output:
         return "".join(parts)
 
     def _add_rows(self, rows: Any, kept: Array, scores: list[Array]) -> None:
+        """By slices, for Arrow cannot filter every type of column."""
         arrow = optional("pyarrow", "Parquet")
-        columns = [*rows.filter(arrow.array(kept)).columns, *(arrow.array(row, mask=np.isnan(row)) for row in scores)]
-        self._rows.append(arrow.RecordBatch.from_arrays(columns, schema=self._parquet.schema))
-        self._held += self._rows[-1].nbytes
+        columns = [*rows.columns, *(arrow.array(column, mask=np.isnan(column)) for column in scores)]
+        rows = arrow.RecordBatch.from_arrays(columns, schema=self._parquet.schema)
+        runs = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
+        self._rows += [rows[start:stop] for start, stop in runs.tolist()]
+        self._held += rows.nbytes * (len(runs) > 0)
         if self._held >= ROW_GROUP:
             self.flush()
 
     def flush(self) -> None:
         if self._rows:
-            self._parquet.write_table(optional("pyarrow", "Parquet").Table.from_batches(self._rows))
+            self._parquet.write_table(optional("pyarrow", "Parquet").Table.from_batches(self._rows).combine_chunks())
             self._rows, self._held = [], 0
 
 

@@ -44,6 +44,6 @@ def common_tokenizer(tokenizers: Iterable[Tokenizer]) -> Tokenizer:
         names = sorted(tokenizer.name + ", lowercased" * tokenizer.lowercase for tokenizer in distinct)
         raise GramwalkError(
             f"The models have different tokenizers ({' and '.join(names)}), so their probabilities do not compare: "
-            "train them with the same one, or name it with --tokenizer for a file that records none."
+            "train them with the same one, or give --tokenizer and --lowercase for a file that records none."
         )
     return distinct.pop()

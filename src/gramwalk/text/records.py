@@ -20,6 +20,10 @@ from gramwalk.text.tables import Header, Row, Table
 TEXT, JSONL, CSV, PARQUET = "text", "JSONL", "CSV", "Parquet"
 KINDS = {".jsonl": JSONL, ".ndjson": JSONL, ".json": JSONL, ".csv": CSV, ".tsv": CSV, ".parquet": PARQUET, ".txt": TEXT}
 DEFAULT_FIELD = "text"
+JSON_OBJECT = re.compile(r'[ \t]*{[ \t]*"[^"\r\n]+": ?["\d\[{tfn-]')
+HEADER = re.compile(
+    rf'(?=[^\r\n]*[,;|\t])(?:[\w"]*+[,;|\t])*"?{DEFAULT_FIELD}"?(?:[,;|\t][\w"]*+)*[\r\n]', re.IGNORECASE
+)
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -98,13 +102,12 @@ class Records:
         opening = ""
         for piece in self.pieces:
             opening += piece
-            start = opening.lstrip(" \t")[:1]
-            if "\n" in piece or "\r" in piece or start not in ("", "{") or len(opening) > CHUNK:
+            if "\n" in piece or "\r" in piece or len(opening) > CHUNK:
                 break
         self.pieces = chain([opening], self.pieces)
         if how.field is not None:
             return JSONL if opening.lstrip().startswith("{") or not opening.strip() else CSV
-        return JSONL if re.match(rf'[ \t]*{{(?=[ \t]*")[^\r\n]*"{DEFAULT_FIELD}"[ \t]*:', opening) else TEXT
+        return JSONL if JSON_OBJECT.match(opening) else CSV if HEADER.match(opening) else TEXT
 
     def _refuse_any(self, fields: Sequence[str], records: list[Any]) -> None:
         for field in fields:
@@ -149,10 +152,11 @@ class Records:
         with _seekable(self.path) as source:
             try:
                 file = parquet.ParquetFile(source, pre_buffer=False, buffer_size=CHUNK)
-                self.schema, first = file.schema_arrow, 1
-                if self.field not in self.schema.names:
+                self.schema, index = _with_pandas_index(file.schema_arrow, arrow)
+                first = 1
+                if self.field not in file.schema_arrow.names:
                     raise self._lacks_field(f"it has {', '.join(self.schema.names):.200}")
-                columns = None if whole else [field for field in fields if field in self.schema.names]
+                columns = None if whole else [field for field in fields if field in file.schema_arrow.names]
                 if not file.metadata.num_rows:
                     yield Batch([[] for _ in fields], [], arrow.RecordBatch.from_pylist([], self.schema))
                 for group in range(file.num_row_groups):
@@ -161,9 +165,14 @@ class Records:
                     for rows in file.iter_batches(size, [group], columns, use_threads=False):
                         progress.report(f"Reading {self.name}", first, file.metadata.num_rows)
                         values = [
-                            rows[field].to_pylist() if field in self.schema.names else [_missing(field)] * len(rows)
+                            rows[field].to_pylist()
+                            if field in file.schema_arrow.names
+                            else [_missing(field)] * len(rows)
                             for field in fields
                         ]
+                        if index and whole:
+                            ids = arrow.array(index[first - 1 :][: len(rows)], arrow.int64())
+                            rows = arrow.RecordBatch.from_arrays([*rows.columns, ids], schema=self.schema)
                         yield Batch(values, range(first, first + len(rows)), rows)
                         first += len(rows)
             except (arrow.ArrowException, UnicodeDecodeError) as error:
@@ -217,6 +226,20 @@ def _in_batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
             yield batch
             batch, size = [], 0
     yield batch
+
+
+def _with_pandas_index(schema: Any, arrow: Any) -> tuple[Any, range | None]:
+    """pandas keeps a named index of consecutive ids only in the metadata. Once rows are dropped, it needs a column."""
+    metadata = schema.pandas_metadata or {}
+    match metadata.get("index_columns"):
+        case [{"kind": "range", "name": str(name), "start": start, "stop": stop, "step": step}] if (
+            name not in schema.names
+        ):
+            column = {"name": name, "field_name": name, "pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+            metadata |= {"index_columns": [name], "columns": [*metadata["columns"], column]}
+            schema = schema.with_metadata(schema.metadata | {b"pandas": json.dumps(metadata).encode()})
+            return schema.append(arrow.field(name, arrow.int64())), range(start, stop, step)
+    return schema, None
 
 
 @contextmanager

@@ -33,7 +33,7 @@ class Header(NamedTuple):
 
 
 class Table:
-    """Its header is the first line that has the field as a cell, under any delimiter; None if there is none."""
+    """Its header is the first line that has the field as a cell, under any delimiter, unless a full row is above."""
 
     def __init__(self, text: Iterable[str], name: str, field: str, likely_delimiter: str) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_SENTENCE))
@@ -60,12 +60,15 @@ class Table:
                 cells, fault = next(reader), ""
             except StopIteration:
                 return
-            except csv.Error as error:  # a stray quotation mark must not swallow the lines after it
+            except csv.Error as error:
+                cells, fault = [], f"is not CSV ({error})"
+            # A stray quotation mark must not swallow the lines after it. Much TSV knows no quoting at all.
+            are_rows = len(taken) > 1 < width and all(line.count("\t") == width - 1 for line in taken)
+            if fault or (delimiter == "\t" and are_rows):
                 again.extendleft(reversed(taken[1:]))
                 del taken[1:]
                 reader = csv.reader(lines(), delimiter=delimiter, strict=True)
-                # Much TSV knows no quoting.
-                cells, fault = taken[0].rstrip("\r\n").split("\t"), f"is not CSV ({error})" * (delimiter != "\t")
+                cells, fault = taken[0].rstrip("\r\n").split("\t"), fault * (delimiter != "\t")
             if (text := "".join(taken).rstrip("\r\n")).strip(f" {delimiter}"):
                 if not fault and len(cells) != width:
                     fault = f"has {len(cells)} cell{'s' * (len(cells) > 1)} where its header has {width}"
@@ -79,5 +82,7 @@ class Table:
             for delimiter in delimiters:
                 names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter), [])]
                 if (header := Header(text, names, delimiter, line_end)).column_of(field) is not None:
-                    return header
+                    above = csv.reader(self.opening[:-1], delimiter=delimiter)
+                    is_a_row = any(len(cells) == len(names) and all(cells) for cells in above)
+                    return None if is_a_row else header
         return None
