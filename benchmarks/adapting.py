@@ -20,8 +20,8 @@ SCRIPT = Path(__file__).with_name("usual_filter.py")
 def filtering(folder: Path) -> None:
     large = Setting(folder, "large")
     large.models()
-    _filter(large, "1 GB of documents", 10**9, longest=40)
-    _filter(large, "200 MB of single sentences", 2 * 10**8, longest=1)
+    _filter(large, "1 GB of documents", 10**9, longest=40, rounds=1)
+    _filter(large, "100 MB of single sentences", 10**8, longest=1, rounds=3)
 
 
 def adapting(folder: Path) -> None:
@@ -42,7 +42,7 @@ def adapting(folder: Path) -> None:
     large.fresh("kenlm.arpa"), large.fresh("adapted.gram"), large.fresh("quantised.trie")
 
 
-def _filter(large: Setting, name: str, size: int, longest: int) -> None:
+def _filter(large: Setting, name: str, size: int, longest: int, rounds: int) -> None:
     """The documents are runs of held-out sentences. Two processes get a half each, already split."""
     chance, halves = random.Random(0), [large.file(f"{half}.jsonl") for half in "ab"]
     documents = 0
@@ -67,12 +67,12 @@ def _filter(large: Setting, name: str, size: int, longest: int) -> None:
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(script, halves))
 
+    ours(halves[0], "--keep", 0.3)  # also compiles
     contenders = partial(ours, *halves), partial(ours, *halves, "--keep", 0.3), lambda: sum(map(script, halves))
-    every, best, one, two = (1e6 * seconds / documents for seconds in medians(3, *contenders, timed(two_scripts)))
+    every, best, one, two = (1e6 * seconds / documents for seconds in medians(rounds, *contenders, timed(two_scripts)))
     print_race(f"`filter`, {name}", every, "the script", one, "µs a document", 4)
     print_race("The same", every, "two scripts", two, "µs a document", 2)
     print_race("The same with `--keep 0.3`", best, "the script, keeping all", one, "µs a document", 4)
-    ours(halves[0], "--keep", 0.3)
     whole, half = peaks[*halves, "--keep", 0.3] / 1e6, peaks[halves[0], "--keep", 0.3] / 1e6
     sizes = f"{whole:.0f} MB", f"on half the input: {half:.0f} MB", f"{whole / half - 1:+.0%}"
     print_row("Its peak memory, with the mapped model", *sizes, "within 5%", whole <= 1.05 * half)
