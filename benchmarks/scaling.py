@@ -1,7 +1,7 @@
 """Training within a budget of memory, on ten times the text, and on a cluster."""
 
 import filecmp
-import logging
+import math
 import os
 import shutil
 import time
@@ -12,12 +12,13 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-from distributed import Client, LocalCluster
+from distributed import Client
 from engine import Setting
 from measuring import GRAMWALK, Run, medians, print_limit, print_race, print_row, run
 
 import gramwalk
 from gramwalk import api, progress
+from gramwalk.crews import local_cluster
 
 
 def budget(folder: Path) -> None:
@@ -50,14 +51,11 @@ def tenfold(folder: Path) -> None:
     theirs, their_disk = _with_peak_disk(folder, partial(_lmplz, tenfold, "1G", os.devnull))
 
     more = gramwalk.train([large.train, large.test], 5, tokenizer="exact").info
-    ours_grow, real_grows = (
-        (sum(info["ngrams"]) - sum(small["ngrams"])) / (info["tokens"] - small["tokens"]) for info in (big, more)
+    power, real = (
+        math.log(sum(info["ngrams"]) / sum(small["ngrams"]), info["tokens"] / small["tokens"]) for info in (big, more)
     )
-    facts = f"{big['tokens'] / 1e6:.0f}M tokens, {big['vocabulary_size'] / 1e6:.1f}M words"
-    rates = f"{ours_grow:.2f}", f"real held-out text: {real_grows:.2f}", f"{sum(big['ngrams']) / 1e6:.0f}M in all"
-    print_row(
-        f"Tenfold text ({facts}): new n-grams a token", *rates, "within 20%", abs(ours_grow / real_grows - 1) < 0.2
-    )
+    work = f"Tenfold text, of {sum(big['ngrams']) / 1e6:.0f}M n-grams: the power of the tokens by which they grow"
+    print_row(work, f"{power:.2f}", f"real text: {real:.2f}", "", "no lower", power >= real)
     each, small_each = 1e9 * ours.seconds / big["tokens"], 1e9 * small_time / small["tokens"]
     times = f"{each:.0f} ns a token", f"large text: {small_each:.0f} ns a token", f"{each / small_each:.2f}"
     print_row("Tenfold text at `--memory 1G`", *times, "at most 1.5", each <= 1.5 * small_each)
@@ -70,7 +68,7 @@ def tenfold(folder: Path) -> None:
 
 def cluster(folder: Path) -> None:
     large = Setting(folder, "large")
-    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, silence_logs=logging.ERROR) as workers:
+    with local_cluster(2) as workers:
         contenders = large.train_ours, partial(_train, large, "--scheduler", workers.scheduler_address)
         local, remote = medians(5, *(lambda call=call: call().seconds for call in contenders))
         times = f"{remote:.3g} s", f"two threads: {local:.3g} s", f"{remote / local:.2f} of its time"

@@ -14,6 +14,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 PATIENCE = 30  # seconds for a scheduler to answer, or to get a worker
+TRIMMING = "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_"  # makes every array take fresh pages
 
 
 class Crew:
@@ -74,6 +75,16 @@ class Cluster(Crew):
 
 
 @contextmanager
+def local_cluster(workers: int) -> Iterator[Any]:
+    from dask import config
+    from distributed import LocalCluster
+
+    quiet = {"dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with config.set({TRIMMING: None}), LocalCluster(n_workers=workers, threads_per_worker=1, **quiet) as cluster:
+        yield cluster
+
+
+@contextmanager
 def crew_for(scheduler: Any, threads: int) -> Iterator[Crew]:
     """`scheduler` is None, a Dask client, a scheduler's address, or "local" for a cluster on this machine."""
     if scheduler is None:
@@ -82,8 +93,7 @@ def crew_for(scheduler: Any, threads: int) -> Iterator[Crew]:
     distributed = optional("distributed", "A Dask cluster")
     with ExitStack() as stack:
         if scheduler == "local":
-            quiet = {"dashboard_address": None, "silence_logs": logging.CRITICAL}
-            scheduler = stack.enter_context(distributed.LocalCluster(n_workers=threads, threads_per_worker=1, **quiet))
+            scheduler = stack.enter_context(local_cluster(threads))
         elif not isinstance(scheduler, str | distributed.Client):
             raise GramwalkError(f'scheduler must be a Dask client, an address or "local", not {scheduler!r:.60}.')
         if not isinstance(scheduler, distributed.Client):
