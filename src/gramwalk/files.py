@@ -113,6 +113,12 @@ def publish(draft: Path, path: Path) -> None:
         draft.replace(path.resolve())
 
 
+def uncache(descriptor: int) -> None:
+    """Give back the memory that holds a file which is on disk."""
+    if hasattr(os, "posix_fadvise"):
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:
@@ -178,8 +184,8 @@ class _SteadyFile(io.FileIO):
         self._unsynced += written
         if self._unsynced >= MAX_UNSYNCED:
             os.fsync(self.fileno())
-            if not self.stays_cached and hasattr(os, "posix_fadvise"):
-                os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            if not self.stays_cached:
+                uncache(self.fileno())
             self._unsynced = 0
         return written
 

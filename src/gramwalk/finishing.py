@@ -6,12 +6,12 @@ import numpy as np
 
 from gramwalk.arrays import Array
 from gramwalk.errors import warn
-from gramwalk.files import is_plain_file, publish
+from gramwalk.files import is_plain_file, publish, uncache
 from gramwalk.formats import native
 from gramwalk.formats.contents import Contents
 from gramwalk.formats.opening import is_arpa_name
 from gramwalk.model import Model, load
-from gramwalk.storage import FileArray, cache_in_huge_pages, new_file
+from gramwalk.storage import FileArray, new_file
 from gramwalk.text.tokenizers import Tokenizer
 from gramwalk.training.trainer import Estimate, Works, lay_out_trie
 from gramwalk.trie.building import Site, cells_for
@@ -56,11 +56,10 @@ def _in_file(tokenizer: Tokenizer, estimate: Estimate, works: Works, folder: Pat
 
     position = len(front(np.zeros(sum(plan.blocks), np.int64)))
     file = new_file(folder, position + 4 * cells_for(slots))
-    if works.store.has_room(4 * cells_for(slots)):
-        cache_in_huge_pages(file)
     bases = lay_out_trie(estimate, Site(FileArray(file, np.dtype(np.uint32), cells_for(slots), position), slots), works)
     with file.opened("r+b") as opened:
         native.complete(opened, front(bases))
+        uncache(opened.fileno())  # it was written in small pages; read anew, it gets huge ones, which score faster
     if out:
         publish(file.path, out)
     return load(out or file.path)

@@ -22,7 +22,6 @@ from gramwalk.arrays import Array
 from gramwalk.workspace import is_own, unusable
 
 OWN_PAGES = 1 << 17  # bytes
-HUGE_PAGE = 1 << 21
 SKIPPED = 1 << 12  # elements: a longer gap between wanted ones is not read through
 LONGEST_READ = 1 << 18  # elements
 
@@ -58,19 +57,6 @@ def new_file(folder: Path, size: int = 0) -> File:
     with file.opened("xb") as opened:
         opened.truncate(size)
     return file
-
-
-def cache_in_huge_pages(file: File) -> None:
-    """For a new file of zeros. Small writes would leave it in small pages, which are slower to score from."""
-    with (
-        file.opened("rb") as opened,
-        suppress(AttributeError, OSError),
-        mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as pages,
-    ):
-        pages.madvise(mmap.MADV_HUGEPAGE)
-        for start in range(0, len(pages), HUGE_PAGE):
-            _ = pages[start]
-            pages.madvise(mmap.MADV_DONTNEED, start, HUGE_PAGE)
 
 
 def _file_at(path: Path) -> File:
