@@ -101,9 +101,7 @@ class Model:
 
     def with_tokenizer(self, tokenizer: FileName | None, lowercase: bool = False) -> "Model":
         """The same n-grams, for text that is split another way. None keeps the tokenizer."""
-        kept = replace(self._tokenizer, lowercase=True) if lowercase else self._tokenizer
-        chosen = kept if tokenizer is None else tokenizer_for(tokenizer, lowercase)
-        return Model(self.contents._replace(tokenizer=chosen), self._image, self.path)
+        return self._with(None if tokenizer is None else tokenizer_for(tokenizer, lowercase), lowercase)
 
     def __contains__(self, word: str) -> bool:
         """Whether a token is known. `<unk>` is not."""
@@ -296,6 +294,10 @@ class Model:
     def _ranking(self) -> Array:
         return rank_unigrams(self._trie)
 
+    def _with(self, chosen: Tokenizer | None, lowercase: bool) -> "Model":
+        kept = replace(self._tokenizer, lowercase=True) if lowercase else self._tokenizer
+        return Model(self.contents._replace(tokenizer=chosen or kept), self._image, self.path)
+
     def _require_listing(self) -> None:
         if self._trie.is_hashed:
             raise GramwalkError(
@@ -315,11 +317,10 @@ def load(
 
     Other tools' files record no tokenizer, and get `exact`. `tokenizer` and `lowercase` replace what the file says.
     """
-    if tokenizer is not None:
-        tokenizer_for(tokenizer, lowercase)  # says what is wrong, before a long wait
+    chosen = None if tokenizer is None else tokenizer_for(tokenizer, lowercase)  # first, for it may be refused
     path = as_path(path)
     model = Model(*read_model(path, thread_count(threads)), None if path == STANDARD_STREAM else path.absolute())
-    return model.with_tokenizer(tokenizer, lowercase)
+    return model._with(chosen, lowercase)
 
 
 def opened(model: Model | FileName, threads: int) -> Model:
