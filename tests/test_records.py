@@ -80,6 +80,7 @@ def test_half_a_character_in_json_is_a_replacement_character(write):
         ("a.csv", "text,text\na,b", "two columns"),
         ("a.csv", 'id,text\n1,"a\nb"\n2,c,d', "Line 4 of .* has 3 cells"),
         ("a.csv", 'id,text\n1,"a\n2,b\n', "Line 2 of .* is not CSV"),
+        ("part-0", FILES["a.parquet"], r"is Parquet, which is read only from a file named \.parquet"),
         ("a.parquet", FILES["a.parquet"][:-9], "not a whole Parquet file"),
         ("a.parquet", TABLE[["id"]].to_parquet(), r"has no column 'text' \(it has id"),
     ],

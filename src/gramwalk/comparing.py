@@ -50,9 +50,7 @@ class Comparison(list[Trial]):
         return min(self, key=lambda trial: trial.perplexity_known)
 
     def __str__(self) -> str:
-        rows = [HEADING, *self._rows()]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join(["  ".join(map(str.rjust, row, widths)) for row in rows] + ["", self._verdict()])
+        return "\n".join([*markup.aligned([HEADING, *self._rows()]), "", self._verdict()])
 
     def _repr_html_(self) -> str:
         styles = ("font-weight: bold" * (trial == self.best) for trial in self)

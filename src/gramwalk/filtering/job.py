@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
-from gramwalk.crews import Crew, crew_for
+from gramwalk.crews import crew_for
 from gramwalk.errors import GramwalkError, real_number, warn
 from gramwalk.files import FileName, as_path, display_name, writing
 from gramwalk.filtering.cuts import Cut, best
@@ -23,6 +23,8 @@ from gramwalk.text.records import Reading
 from gramwalk.text.sources import for_workers
 from gramwalk.threads import thread_count
 from gramwalk.workspace import Workspace, workspace_for
+
+T = TypeVar("T")
 
 FIELD_NAME = re.compile(r"[^\W\d]\w*")  # needs no quoting in any format, and no spreadsheet takes it for a formula
 UNSCORED = {EMPTY: "without a word", NO_TEXT: "without text in the field", BROKEN: "that cannot be read"}
@@ -72,10 +74,19 @@ def filter(
                 Route(list(map(for_workers, inputs)), target and for_workers(target)) for inputs, target in routes
             ]
         marker = Marker(models[0], None if against is None else models[1], added[: len(models)], bool(skip_broken))
-        census, kept, cut = _run(Passes(marker, Reading(encoding, field)), routes, cut, keep, crew, workspace)
+        sources = [Input(path, display_name(path), cut) for route in routes for path in route.inputs]
+        passes, census = Passes(marker, Reading(encoding, field)), Census(against is not None)
+        # On a cluster, many workers score the inputs even where one then writes them all.
+        if keep is not None or (crew.is_remote and len(routes) < len(sources)):
+            sources = list(_counted(crew.each("Scoring", partial(passes.mark, workspace.folder), sources), census))
+        if keep is not None:
+            sources = _keeping(round(keep * int(census.counts.sum())), sources)
+        queue = iter(sources)
+        tasks = [(list(islice(queue, len(inputs))), target) for inputs, target in routes]
+        kept = sum(_counted(crew.each("Filtering", passes.write, tasks), census))
 
-    summary = summary_of(census, kept, cut.rank)
-    _warn(census, is_bounded=cut != Cut())
+    summary = summary_of(census, kept, sources[0].cut.rank)
+    _warn(census, is_bounded=sources[0].cut != Cut())
     if report_path:
         with writing(report_path) as file:
             file.write(page_of(summary).encode(errors="replace"))
@@ -94,29 +105,17 @@ def _checked_cut(keep: object, max_perplexity: object, max_difference: object, h
     return Cut(perplexity, difference if has_two_models else perplexity)
 
 
-def _run(
-    passes: Passes, routes: list[Route], cut: Cut, keep: float | None, crew: Crew, workspace: Workspace
-) -> tuple[Census, int, Cut]:
-    """Gives the census, how many were kept, and the cut that kept them."""
-    census, kept = Census(passes.marker.against is not None), 0
-    sources = [Input(path, display_name(path), cut) for route in routes for path in route.inputs]
-    # On a cluster, many workers score the inputs even where one then writes them all.
-    if keep is not None or (crew.is_remote and len(routes) < len(sources)):
-        marking, sources = crew.each("Scoring", partial(passes.mark, workspace.folder), sources), []
-        for source, own_census in marking:
-            sources.append(source)
-            census.add(own_census)
-    if keep is not None:
-        cuts = best(
-            round(keep * int(census.counts.sum())), [source.marks for source in sources if source.marks is not None]
-        )
-        sources, cut = [source._replace(cut=own) for source, own in zip(sources, cuts, strict=True)], cuts[0]
-    queue = iter(sources)
-    tasks = [(list(islice(queue, len(inputs))), target) for inputs, target in routes]
-    for own_kept, own_census in crew.each("Filtering", passes.write, tasks):
-        kept += own_kept
-        census.add(own_census)
-    return census, kept, cut
+def _counted(results: Iterable[tuple[T, Census]], census: Census) -> Iterator[T]:
+    """Each task's result, once its own census is added to the whole."""
+    for result, own in results:
+        census.add(own)
+        yield result
+
+
+def _keeping(count: int, sources: list[Input]) -> list[Input]:
+    """The marked inputs, with cuts that keep this many in all."""
+    cuts = best(count, [source.marks for source in sources if source.marks is not None])
+    return [source._replace(cut=cut) for source, cut in zip(sources, cuts, strict=True)]
 
 
 def _mapped(model: Model, workspace: Workspace, index: int) -> Model:

@@ -8,7 +8,8 @@ import numpy as np
 from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError
 from gramwalk.model import Model
-from gramwalk.text.records import Batch, Fault, Records
+from gramwalk.text.batches import Batch, Fault
+from gramwalk.text.records import Records
 from gramwalk.threads import map_in_order
 
 # A document's status. From EMPTY on it has no score, and NaN stands for each.

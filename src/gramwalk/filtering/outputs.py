@@ -1,6 +1,5 @@
 """Writing records as they came, with their scores added."""
 
-import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import compress
@@ -8,12 +7,15 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+import orjson
 
 from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError, optional
 from gramwalk.files import plain_suffix, writing
 from gramwalk.filtering.marks import Marked
+from gramwalk.text.json_lines import SPACES
 from gramwalk.text.records import JSONL, KINDS, PARQUET, TEXT, Records
+from gramwalk.text.tables import Header
 
 ROW_GROUP = 1 << 25  # bytes
 
@@ -24,81 +26,37 @@ class Output:
     def __init__(self, file: BinaryIO, path: Path, added: list[str], cleanup: ExitStack) -> None:
         self._file, self._path, self._added, self._cleanup = file, path, added, cleanup
         self._first: Records | None = None
-        self._parquet: Any = None
-        self._rows: list[Any] = []
-        self._held = 0
 
     def write(self, records: Records, marked: Marked, kept: Array) -> None:
         if self._first is None:
-            self._begin(records)
-        first = self._first or records
-        if (records.kind, records.schema) != (first.kind, first.schema):
+            self._first, self._writer = records, self._writer_for(records)
+        if (records.kind, records.schema) != (self._first.kind, self._first.schema):
             raise GramwalkError(
-                f"{records.name} has another format or other columns than {first.name}: "
+                f"{records.name} has another format or other columns than {self._first.name}: "
                 "name a folder as the output, to get a file for each."
             )
-        scores = [marked.marks[name] for name in ("perplexity", "rank")[: len(self._added)]]
-        if records.kind == PARQUET:
-            self._add_rows(marked.batch.raw, kept, scores)
-        elif lines := list(compress(marked.batch.raw, kept.tolist())):
-            self._file.write(self._text(first, lines, [column[kept] for column in scores]).encode())
+        if kept.any():
+            scores = [marked.marks[name] for name in ("perplexity", "rank")[: len(self._added)]]
+            self._writer.write(marked.batch.raw, kept, scores)
 
-    def _begin(self, records: Records) -> None:
+    def _writer_for(self, records: Records) -> "_Lines | _Parquet":
         check_format(records.name, records.kind, self._path)
-        self._first = records
-        if header := records.header:
-            if plain_suffix(self._path) == ".tsv" and header.delimiter != "\t":
+        if records.kind == PARQUET:
+            writer = _Parquet(self._file, self._added, records.schema)
+            return self._cleanup.enter_context(writer.opened())
+        if records.header:
+            if plain_suffix(self._path) == ".tsv" and records.header.delimiter != "\t":
                 raise GramwalkError(f"{records.name} has no tabs between its cells: name the output .csv.")
-            self._file.write((header.delimiter.join([header.text, *self._added]) + header.line_end).encode())
-        elif records.kind == PARQUET:
-            arrow, parquet = (optional(name, "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
-            schema = records.schema
-            for name in self._added:
-                schema = schema.append(arrow.field(name, arrow.float64()))
-            self._parquet = self._cleanup.enter_context(parquet.ParquetWriter(self._file, schema))
-
-    def _text(self, records: Records, lines: list[str], scores: list[Array]) -> str:
-        if header := records.header:
-            cells = zip(lines, *(_spelled(column, "") for column in scores), strict=True)
-            return header.line_end.join([*map(header.delimiter.join, cells), ""])
-        if records.kind == TEXT and KINDS.get(plain_suffix(self._path)) != JSONL:
-            return "\n".join([*lines, ""])
-        if records.kind == TEXT:
-            openings = [f'{{"text": {json.dumps(line, ensure_ascii=False)}' for line in lines]
-        else:
-            openings = [line.strip(" \t\ufeff")[:-1] for line in lines]
-        columns = [_spelled(column, "null") for column in scores]
-        parts: list[str] = ["}\n"] * (len(lines) * (width := 2 + 2 * len(columns)))
-        parts[::width] = openings
-        for index, (name, column) in enumerate(zip(self._added, columns, strict=True)):
-            parts[1 + 2 * index :: width], parts[2 + 2 * index :: width] = [f', "{name}": '] * len(lines), column
-        for row in np.flatnonzero(np.isnan(scores[0])).tolist():
-            if openings[row].strip() == "{":  # an object without fields
-                parts[row * width + 1] = parts[row * width + 1].removeprefix(", ")
-        return "".join(parts)
-
-    def _add_rows(self, rows: Any, kept: Array, scores: list[Array]) -> None:
-        """By slices, for Arrow cannot filter every type of column."""
-        arrow = optional("pyarrow", "Parquet")
-        columns = [*rows.columns, *(arrow.array(column, mask=np.isnan(column)) for column in scores)]
-        rows = arrow.RecordBatch.from_arrays(columns, schema=self._parquet.schema)
-        runs = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
-        self._rows += [rows[start:stop] for start, stop in runs.tolist()]
-        self._held += rows.nbytes * (len(runs) > 0)
-        if self._held >= ROW_GROUP:
-            self.flush()
-
-    def flush(self) -> None:
-        if self._rows:
-            self._parquet.write_table(optional("pyarrow", "Parquet").Table.from_batches(self._rows).combine_chunks())
-            self._rows, self._held = [], 0
+            return _Table(self._file, self._added, records.header)
+        if records.kind == JSONL:
+            return _Objects(self._file, self._added)
+        return (_LinesAsObjects if KINDS.get(plain_suffix(self._path)) == JSONL else _Lines)(self._file, self._added)
 
 
 @contextmanager
 def output_to(path: Path, added: list[str]) -> Iterator[Output]:
     with writing(path) as file, ExitStack() as cleanup:
-        yield (output := Output(file, path, added, cleanup))
-        output.flush()
+        yield Output(file, path, added, cleanup)
 
 
 def check_format(name: str, kind: str, out: Path) -> None:
@@ -109,6 +67,81 @@ def check_format(name: str, kind: str, out: Path) -> None:
         )
 
 
+class _Lines:
+    """Plain text, which has no place for scores."""
+
+    def __init__(self, file: BinaryIO, added: list[str]) -> None:
+        self._file, self._added = file, added
+
+    def write(self, lines: list[str], kept: Array, scores: list[Array]) -> None:
+        text = self._text(list(compress(lines, kept.tolist())), [column[kept] for column in scores])
+        self._file.write(text.encode())
+
+    def _text(self, lines: list[str], scores: list[Array]) -> str:
+        return "\n".join([*lines, ""])
+
+
+class _Table(_Lines):
+    def __init__(self, file: BinaryIO, added: list[str], header: Header) -> None:
+        super().__init__(file, added)
+        self._header = header
+        file.write((header.delimiter.join([header.text, *added]) + header.line_end).encode())
+
+    def _text(self, lines: list[str], scores: list[Array]) -> str:
+        cells = zip(lines, *(_spelled(column, "") for column in scores), strict=True)
+        return self._header.line_end.join([*map(self._header.delimiter.join, cells), ""])
+
+
+class _Objects(_Lines):
+    def _text(self, lines: list[str], scores: list[Array]) -> str:
+        openings, width = [line.strip(SPACES)[:-1] for line in lines], 2 + 2 * len(scores)
+        parts = ["}\n"] * (len(lines) * width)
+        parts[::width] = openings
+        for index, (name, column) in enumerate(zip(self._added, scores, strict=True)):
+            parts[1 + 2 * index :: width] = [f', "{name}": '] * len(lines)
+            parts[2 + 2 * index :: width] = _spelled(column, "null")
+        for row in np.flatnonzero(np.isnan(scores[0])).tolist():
+            if openings[row].strip() == "{":  # an object without fields
+                parts[row * width + 1] = parts[row * width + 1].removeprefix(", ")
+        return "".join(parts)
+
+
+class _LinesAsObjects(_Objects):
+    def _text(self, lines: list[str], scores: list[Array]) -> str:
+        return super()._text([f'{{"text": {orjson.dumps(line).decode()}}}' for line in lines], scores)
+
+
+class _Parquet:
+    def __init__(self, file: BinaryIO, added: list[str], schema: Any) -> None:
+        self._arrow = optional("pyarrow", "Parquet")
+        for name in added:
+            schema = schema.append(self._arrow.field(name, self._arrow.float64()))
+        self._writer = optional("pyarrow.parquet", "Parquet").ParquetWriter(file, schema)
+        self._rows: list[Any] = []
+        self._held = 0
+
+    @contextmanager
+    def opened(self) -> Iterator["_Parquet"]:
+        with self._writer:
+            yield self
+            self._flush()
+
+    def write(self, rows: Any, kept: Array, scores: list[Array]) -> None:
+        """By slices, for Arrow cannot filter every type of column."""
+        columns = [*rows.columns, *(self._arrow.array(column, mask=np.isnan(column)) for column in scores)]
+        rows = self._arrow.RecordBatch.from_arrays(columns, schema=self._writer.schema)
+        runs = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
+        self._rows += [rows[start:stop] for start, stop in runs.tolist()]
+        self._held += rows.nbytes
+        if self._held >= ROW_GROUP:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._rows:
+            self._writer.write_table(self._arrow.Table.from_batches(self._rows).combine_chunks())
+            self._rows, self._held = [], 0
+
+
 def _spelled(scores: Array, nothing: str) -> list[str]:
-    spelled = list(map(repr, scores.tolist()))
-    return [nothing if text == "nan" else text for text in spelled] if np.isnan(scores).any() else spelled
+    """Each as its shortest decimal, and NaN as `nothing`."""
+    return orjson.dumps(scores.tolist()).decode()[1:-1].replace("null", nothing).split(",")

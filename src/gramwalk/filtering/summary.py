@@ -97,13 +97,11 @@ class Summary:
     bands: list[Band]
 
     def __str__(self) -> str:
-        figures = self.readable()
-        lines = [f"{label:<{max(map(len, figures))}}  {value}" for label, value in figures.items()]
+        lines = markup.labelled(self.readable())
         if rows := self.histogram():
             table = [self.heading, *rows]
-            widths = [max(len(row[column]) for row in table) for column in range(3)]
-            lines.append("")
-            lines += ["  ".join([*map(str.rjust, row, widths), row[3]]).rstrip() for row in table]
+            figures = markup.aligned([row[:-1] for row in table])
+            lines += ["", *(f"{line}  {row[-1]}".rstrip() for line, row in zip(figures, table, strict=True))]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -120,7 +118,9 @@ class Summary:
         for label, count in counts.items():
             if count or label == "kept":
                 figures[label] = f"{count:,} ({count / max(self.documents, 1):.1%})"
-        return figures | ({} if self.bound is None else {"cut-off": f"{self.ranked_by} {self.bound:.12g}"})
+        if self.bound is not None and np.isfinite(self.bound):
+            figures["cut-off"] = f"{self.ranked_by} {self.bound:.12g}"
+        return figures
 
     def histogram(self) -> list[tuple[str, str, str, str]]:
         """For each band: its range, its documents, the share of all scored ones up to its end, and a bar."""

@@ -16,6 +16,7 @@ from gramwalk.files import STANDARD_STREAM, as_path, display_name, is_compressed
 
 CHUNK = 1 << 18  # bytes read at a time
 MAX_SENTENCE = 1 << 28  # characters
+PARQUET_OPENING = b"PAR1\x15"  # its magic, and the first byte of a page's header
 
 
 def files_in(path: Path) -> list[Path]:
@@ -89,7 +90,7 @@ def decoded(path: Path, encoding: str, name: str) -> Iterator[str]:
     line = 1
     with reading(path) as file:
         try:
-            chunks = _reported(iter(partial(file.read1, CHUNK), b""), path, name)  # type: ignore[attr-defined]
+            chunks = _watched(iter(partial(file.read1, CHUNK), b""), path, name)  # type: ignore[attr-defined]
             for piece in webencodings.iter_decode(chunks, codec, errors="strict")[0]:
                 if "\0" in piece:
                     raise GramwalkError(
@@ -118,10 +119,13 @@ def _codec(encoding: str) -> object:
         raise GramwalkError(f"There is no encoding {encoding!r:.60}: try utf-8, cp1252 or latin-1.") from None
 
 
-def _reported(chunks: Iterable[bytes], path: Path, name: str) -> Iterator[bytes]:
+def _watched(chunks: Iterable[bytes], path: Path, name: str) -> Iterator[bytes]:
+    """Reports progress."""
     total = path.stat().st_size if path.is_file() and not is_compressed(path) else None
     done = 0
     for chunk in chunks:
+        if not done and chunk.startswith(PARQUET_OPENING):
+            raise GramwalkError(f"{name} is Parquet, which is read only from a file named .parquet: save it so.")
         done += len(chunk)
         progress.report(f"Reading {name}", done, total)
         yield chunk

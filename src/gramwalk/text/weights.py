@@ -13,7 +13,8 @@ import numpy as np
 
 from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError, whole_number
-from gramwalk.text.records import TEXT, Fault, Reading, Records
+from gramwalk.text.batches import Fault
+from gramwalk.text.records import TEXT, Reading, Records
 from gramwalk.text.scanning import pack_documents
 from gramwalk.text.sources import Source, encode, files_of, items_of, source_blocks
 from gramwalk.text.tokenizers import ASCII_SPACES, Exact, Tokenizer
