@@ -72,10 +72,30 @@ def test_top_k_and_top_p(top_k, top_p):
 
 
 @pytest.mark.parametrize("smoothing", SMOOTHERS)
+@pytest.mark.parametrize(("temperature", "top_p"), [(1, 0.9), (0.4, 0.97), (2, 0.45), (1, 0.02), (1, 0)])
+def test_top_p_draws_the_words_that_a_full_ranking_keeps(smoothing, temperature, top_p):
+    model = gramwalk.train(random_lines(3, 150, 25), 3, smoothing)
+    for context in ("w0", "w1 w0", "w0 w9", "w20 w21", "w0 unseen"):
+        weights = dict(zip(model.vocabulary, model.distribution(context, temperature), strict=True))
+        best = sorted(model.vocabulary[2:], key=weights.get, reverse=True)  # without <unk> and <s>; ties stay in order
+        needed = top_p * sum(map(weights.get, best)) - 1e-9
+        kept = [word for rank, word in enumerate(best) if not rank or sum(map(weights.get, best[:rank])) < needed]
+        assert set(next_words(model, context, 1500, temperature=temperature, top_p=top_p)) == set(kept)
+
+
+def test_top_p_is_reached_exactly_by_equal_words():
+    model = gramwalk.train(["a b c d e f g h i"], 1, "add-k")
+    for tenths in range(1, 10):
+        assert len(next_words(model, "a", 300, top_p=tenths / 10)) == tenths
+        assert (model.walk("a", top_p=tenths / 10).distribution() > 0).sum() == tenths
+
+
+@pytest.mark.parametrize("smoothing", SMOOTHERS)
 def test_very_low_temperatures_are_greedy(smoothing):
     model = gramwalk.train(["a <unk>"] * 9 + ["a b c"] * 3 + ["a d", "e"], 3, smoothing)
     for temperature in (0, 1e-320, 1e-9, 0.01):
         assert model.generate(sentences=3, temperature=temperature, seed=0) == ["a b c"] * 3
+        assert model.generate(sentences=3, temperature=temperature, top_p=0.9, seed=0) == ["a b c"] * 3
 
 
 def test_sentences_are_never_empty_and_hold_no_markers(model):

@@ -55,6 +55,7 @@ class Walk:
         self.prompt: list[str] = list(chain.from_iterable(lexicon.sentences(lexicon.scan_document(prompt, bos, False))))
         self.tokens = 0  # drawn so far, each `</s>` included
         self.log10 = 0.0  # of those tokens
+        self.cut_off = 0  # sentences that reached `max_tokens`
         self._lexicon, self._shape = lexicon, shape
         seed = secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, 2**64 - 1)
         self._sampler = Sampler(trie, ranking, urns, state_after(lexicon.context_ids(prompt, bos), trie), seed)
@@ -101,7 +102,9 @@ class Walk:
         repeats = count // max(distinct, 1)
         texts = []
         for draws in self._draw_sentences(distinct, max_tokens):
-            self.tokens += repeats * int(np.count_nonzero(draws.words != CUT))
+            cut_off = int(np.count_nonzero(draws.words == CUT))
+            self.cut_off += repeats * cut_off
+            self.tokens += repeats * (len(draws.words) - cut_off)
             self.log10 += repeats * float(draws.log10s.sum())
             texts.append(self._lexicon.spell(np.where(draws.words == CUT, EOS, draws.words)))
         opening, join = "".join(f"{token} " for token in self.prompt), self._lexicon.tokenizer.join
@@ -113,8 +116,10 @@ class Walk:
 
     def _steps(self, draws: Draws, is_drawn: bool) -> Iterator[Step]:
         for word, log10, order in zip(draws.words.tolist(), draws.log10s.tolist(), draws.orders.tolist(), strict=True):
-            if word != CUT:
-                if is_drawn:
-                    self.tokens += 1
-                    self.log10 += log10
-                yield Step(self._lexicon.words[word], log10, order, self.live_perplexity)
+            if word == CUT:
+                self.cut_off += 1
+                continue
+            if is_drawn:
+                self.tokens += 1
+                self.log10 += log10
+            yield Step(self._lexicon.words[word], log10, order, self.live_perplexity)

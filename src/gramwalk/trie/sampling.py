@@ -1,6 +1,7 @@
 """Drawing sentences: walkers draw from urns where they can, and are given words from a shortlist where they cannot."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from gramwalk.errors import GramwalkError
 from gramwalk.text.vocabulary import BOS, EOS, NO_WORD, UNK
 from gramwalk.trie.chance import uniform
 from gramwalk.trie.layout import Trie
+from gramwalk.trie.nucleus import Nucleus
 from gramwalk.trie.ranking import best_words, next_log10s, temper
 from gramwalk.trie.tracing import state_after
 from gramwalk.trie.urns import Urns
@@ -35,6 +37,7 @@ WALKERS = 16
 SENTENCES = 2048  # drawn together
 WORDS = 8192  # drawn in one call
 MAX_TRIES = 32  # at one word, before the shortlist takes over
+NEARLY = 1 - 1e-9  # of top-p, so that rounding never decides whether five words of a tenth reach a half
 MAX_SHORTLISTED = 1 << 22  # words kept in all shortlists together
 
 
@@ -84,17 +87,28 @@ class Sampler:
 
     def _drive(self, team: Team, rules: Rules, shape: Shape, room: int) -> Iterator[Draws]:
         """Keep a team walking until it is idle."""
-        is_plain = shape.temperature > 0 and shape.top_k is None and shape.top_p is None
-        tries = MAX_TRIES if is_plain and not self._trie.is_hashed else 0
+        has_urns = shape.temperature > 0 and shape.top_k is None and not self._trie.is_hashed
+        tries = MAX_TRIES if has_urns and shape.top_p is None else 0
         draws = room_for(room)
         while any(sentence != IDLE for sentence in team.walkers[:, SENTENCE].tolist()):
             if size := walk(self._trie, self._urns, team, rules, shape.temperature, tries, draws):
                 yield Draws(*(column[:size].copy() for column in draws))
             for walker in team.walkers:
                 if walker[CHOICE] == STUCK:
-                    words, sums = self._shortlist(walker[STATE:], shape, bool(walker[LENGTH] >= rules.min_words))
-                    index = sums.searchsorted(uniform(walker[RANDOM:]) * sums[-1], "right")
-                    walker[CHOICE] = words[min(index, len(words) - 1)]
+                    walker[CHOICE] = self._choose(walker, shape, bool(walker[LENGTH] >= rules.min_words), has_urns)
+
+    def _choose(self, walker: Array, shape: Shape, may_end: bool, has_urns: bool) -> int:
+        state, random = walker[STATE:], walker[RANDOM:]
+        if has_urns and may_end and shape.top_p is not None:
+            word = self._nucleus.draw(state, shape.temperature, shape.top_p * NEARLY, random, MAX_TRIES)
+            if word != NO_WORD:
+                return word
+        words, sums = self._shortlist(state, shape, may_end)
+        return int(words[min(sums.searchsorted(uniform(random) * sums[-1], "right"), len(words) - 1)])
+
+    @cached_property
+    def _nucleus(self) -> Nucleus:
+        return Nucleus(self._trie, self._urns)
 
     def _shortlist(self, state: Array, shape: Shape, may_end: bool) -> tuple[Array, Array]:
         """The candidates with the running sum of their weights, kept for the next visit."""
@@ -118,11 +132,11 @@ class Sampler:
         if not len(allowed):
             raise GramwalkError("The model gives no word a probability here: its file is damaged.")
         words, weights = words[allowed], temper(log10s[allowed], shape.temperature)
-        kept = slice(None) if shape.top_p is None else _nucleus(weights, shape.top_p)
+        kept = slice(None) if shape.top_p is None else _fewest_best(weights, shape.top_p * NEARLY)
         return words[kept], weights[kept]
 
 
-def _nucleus(probabilities: Array, mass: float) -> Array:
+def _fewest_best(probabilities: Array, mass: float) -> Array:
     """The indices of the fewest best words whose probabilities reach `mass`. Ties go to the first."""
     falling = np.sort(probabilities)[::-1]
     count = min(int(falling.cumsum().searchsorted(mass)) + 1, len(falling))

@@ -60,7 +60,7 @@ def empty_urns(trie: Trie) -> Urns:
 
 
 @inlined
-def _weight(log10: float, temperature: float) -> float:
+def weight_of(log10: float, temperature: float) -> float:
     return math.exp(log10 * LN_10 / temperature)
 
 
@@ -114,15 +114,15 @@ def _make_urn(trie: Trie, state: Array, order: int, shorter: int, temperature: f
             peak = max(peak, log10_at(above, slot))
 
     choices = weights[urn + HEADER : urn + HEADER + size + 1]
-    total = choices[size] = _weight(shorter_peak - peak, temperature) * weights[shorter + TOTAL] if order else 0.0
+    total = choices[size] = weight_of(shorter_peak - peak, temperature) * weights[shorter + TOTAL] if order else 0.0
     overdraws = order > 0 and weights[shorter + OVERDRAWS] > 0
     for index in range(size):
         word, excess = word_at(above, first + index), 0.0
         if BOS < word < level.words:
-            excess = _weight(log10_at(above, first + index) - peak, temperature)
+            excess = weight_of(log10_at(above, first + index) - peak, temperature)
             suffix = find_child(below, state[order - 1], level, word) if order else NO_SLOT
             if suffix != NO_SLOT:
-                excess -= _weight(backoff + log10_at(level, suffix) - peak, temperature)
+                excess -= weight_of(backoff + log10_at(level, suffix) - peak, temperature)
         choices[index] = max(excess, 0.0)
         total += choices[index]
         overdraws |= excess < 0
@@ -169,7 +169,7 @@ def _acceptance(trie: Trie, state: Array, order: int, slot: int, word: int, temp
             break
         shortfall += min(log10_at(above, slot) - (backoff_at(level, state[longer]) + log10), 0.0)
         log10 = log10_at(above, slot)
-    return _weight(shortfall, temperature)
+    return weight_of(shortfall, temperature)
 
 
 @inlined
