@@ -213,6 +213,8 @@ def test_editing_the_held_out_text_and_taking_the_best_k(visit):
     tab.set("#held-out-text", "The zebra sails\nhome")
     tab.assert_figures_are(Textbook(lines_of("harbour"), 2, "add-k"), ["the zebra sails", "home"])
     assert tab["#held-out-tokens .unknown"].all_text_contents() == ["zebra"]
+    tab.set("#held-out-text", "The cold sea.")
+    assert "Punctuation counts as part of its word" in tab["#held-out-note"].text_content()
     tab.set("#held-out-text", "")
     assert tab["#held-out"].text_content() == "–"
     tab.click("#restore")

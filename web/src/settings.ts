@@ -1,6 +1,7 @@
 /** Every setting, and their place in the page's address. */
 
 import type { Card } from "./api";
+import { byId, input } from "./dom";
 
 export interface Settings {
   corpus: string;
@@ -15,28 +16,27 @@ export interface Settings {
   paused: boolean;
 }
 
-const SMOOTHERS = ["add-k", "kneser-ney", "witten-bell", "absolute", "katz"];
-const MAX_SEED = 2 ** 32 - 1;
-
+export const fromLogSlider = (position: string): number => Number((10 ** Number(position)).toPrecision(2));
 export const randomSeed = (): number => Math.floor(Math.random() * 10_000);
 
-/** What the address says, with a default for anything that is missing or makes no sense. */
+/** What the address says, with a default for anything that is missing or that its control could not give. */
 export function readAddress(opening: Card["opening"]): Settings {
   const given = new URLSearchParams(location.search);
-  const number = (name: string, low: number, high: number, usual: number): number => {
+  const number = (name: string, usual: number, valueAt: (position: string) => number = Number): number => {
     const value = Number.parseFloat(given.get(name) ?? "");
-    return value >= low && value <= high ? value : usual;
+    return value >= valueAt(input(name).min) && value <= valueAt(input(name).max) ? value : usual;
   };
+  const smoothers = Array.from(byId<HTMLSelectElement>("smoothing").options, (option) => option.value);
   return {
     corpus: given.get("corpus") ?? opening.corpus,
-    order: Math.round(number("order", 1, 5, opening.order)),
-    smoothing: SMOOTHERS.find((name) => name === given.get("smoothing")) ?? opening.smoothing,
-    k: number("k", 0.001, 10, 0.1),
-    temperature: number("temperature", 0, 3, 1),
-    speed: number("speed", 0.3, 1000, 1.5),
-    seed: Math.round(number("seed", 0, MAX_SEED, randomSeed())),
-    prompt: given.get("prompt")?.slice(0, 500) ?? "",
-    held_out: given.get("held_out")?.slice(0, 4000) ?? null,
+    order: Math.round(number("order", opening.order)),
+    smoothing: smoothers.find((name) => name === given.get("smoothing")) ?? opening.smoothing,
+    k: number("k", 0.1, fromLogSlider),
+    temperature: number("temperature", 1),
+    speed: number("speed", 1.5, fromLogSlider),
+    seed: Math.round(number("seed", randomSeed())),
+    prompt: given.get("prompt")?.slice(0, input("prompt").maxLength) ?? "",
+    held_out: given.get("held_out")?.slice(0, input("held-out-text").maxLength) ?? null,
     paused: given.has("paused"),
   };
 }

@@ -4,12 +4,11 @@ import type { Card, Description } from "../api";
 import { byId, input, say } from "../dom";
 import * as format from "../format";
 import type { Session } from "../session";
-import { randomSeed, type Settings } from "../settings";
+import { fromLogSlider, randomSeed, type Settings } from "../settings";
 
 const ORDER_NAMES = ["unigram", "bigram", "trigram"];
 
 const corpora = byId<HTMLSelectElement>("corpus");
-const fromLogSlider = (position: string): number => Number((10 ** Number(position)).toPrecision(2));
 
 export class Controls {
   private saved: Description["info"] | null = null;

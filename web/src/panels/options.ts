@@ -52,10 +52,7 @@ export class Options {
         row.values[bar].textContent = format.percent(value);
       }
     });
-    say(
-      byId("options-note"),
-      options.length ? "Click to take a word. The walker waits while you aim." : "No such word.",
-    );
+    say(byId("options-note"), options.length ? "Click a word to take it. The walker waits." : "No such word.");
   }
 
   private addRow(): void {

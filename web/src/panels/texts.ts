@@ -56,7 +56,10 @@ function summary({ tokens, shown, unknown, unknown_share, perplexity_known }: He
   const part = shown.length < tokens ? `Editing keeps only what is shown: ${shown.length} of ` : "";
   if (!unknown) return `${part}${format.count(tokens)} tokens, all known.`;
   const unknowns = `${format.count(unknown)} unknown (${format.percent(unknown_share)} of the words)`;
-  return `${part}${format.count(tokens)} tokens, ${unknowns}. On known words: ${format.perplexity(perplexity_known)}.`;
+  const known = unknown_share < 1 ? ` On known words: ${format.perplexity(perplexity_known)}.` : "";
+  const isPunctuated = shown.some((token) => token.unknown && /\p{L}[.,;:!?]$/u.test(token.word));
+  const hint = isPunctuated ? " Punctuation counts as part of its word here." : "";
+  return `${part}${format.count(tokens)} tokens, ${unknowns}.${known}${hint}`;
 }
 
 /** Each token is isolated, so the browser cannot tell by itself that a text runs from right to left. */
