@@ -224,3 +224,17 @@ def test_a_closed_pipe_ends_quietly(saved):
         process.stdout.close()
         assert process.wait(timeout=60) == 1
         assert b"Error" not in process.stderr.read()
+
+
+def test_generating_says_when_it_went_round_in_circles(tmp_path):
+    gramwalk.train(["a a a a a a"], order=2, out=tmp_path / "model.gram")
+    assert "5 of 5 sentences were cut off" in run("generate", tmp_path / "model.gram", "--temperature", 0).stderr
+    assert "cut off" not in run("generate", tmp_path / "model.gram", "--seed", 0).stderr
+
+
+@pytest.mark.parametrize(("known", "typed"), [("don’t", "don't"), ("don't", "don’t")])
+def test_other_quotation_marks_are_named_as_the_cause(known, typed, write, tmp_path):
+    gramwalk.train([f"I {known} know."], tokenizer="prose", out=(path := tmp_path / "model.gram"))
+    assert f"it knows {known!r}" in run("predict", path, f"I {typed}").stderr
+    assert f"where the model knows {known!r}" in run("evaluate", path, write(f"I {typed} know.")).stderr
+    assert "quotation" not in run("evaluate", path, write(f"I {known} care.")).stderr

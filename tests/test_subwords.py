@@ -89,6 +89,26 @@ def test_a_tokenizer_attaches_to_another_tools_model(library, lines, tmp_path):
         gramwalk.load(tmp_path / "model.arpa").evaluate(lines[:20])
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train a.txt --out",
+        "count a.txt --out",
+        "convert a.arpa",
+        "prune a.arpa --ngrams 9 --out",
+        "mix a.arpa a.arpa --weights 1 1 --out",
+        "filter a.arpa a.txt --out",
+        "filter a.arpa a.txt --report",
+    ],
+)
+def test_no_command_writes_over_its_tokenizer(command, lines, write, tmp_path):
+    hugging_face(lines, path := write("", "folder/tokenizer.json"))
+    before = path.read_bytes()
+    gramwalk.train(write("the end", "a.txt"), out=tmp_path / "a.arpa")
+    assert "would be lost" in run(*command.split(), path, "--tokenizer", "folder", cwd=tmp_path).stderr
+    assert path.read_bytes() == before
+
+
 def test_markers_and_line_ends_never_reach_the_library(library):
     tokens = list(gramwalk.tokenize(["<s> the <unk> of </s>\r\n\nand"], tokenizer=library[0]))
     assert tokens == [[*library[1]("the")[0], "<unk>", *library[1](" of")[0]], library[1]("and")[0]]

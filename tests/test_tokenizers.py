@@ -100,3 +100,9 @@ def test_characters(models):
     assert model.tokenize("a  e\u0301\tb\r\n \n<unk>< s >") == [list("a▁▁é▁b"), ["<unk>", *"<▁s▁>"]]
     assert model.join("a▁b") == "a b"
     assert model.predict("a ", top=1)[0][0] == "b"
+
+
+@pytest.mark.parametrize("text", ['"I am here.', 'I am here."', "'Tis so."])
+def test_an_unmatched_quotation_mark_stays_by_its_word(text):
+    model = gramwalk.train([text], tokenizer="prose")
+    assert model.join(*model.tokenize(text)) == text

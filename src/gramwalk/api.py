@@ -13,7 +13,7 @@ from gramwalk.files import FileName, as_path, check_writable, refuse_to_overwrit
 from gramwalk.finishing import model_of
 from gramwalk.model import Model
 from gramwalk.storage import Store, memory_store
-from gramwalk.text.choosing import tokenizer_for
+from gramwalk.text.choosing import refuse_to_overwrite_tokenizer, tokenizer_for
 from gramwalk.text.lexicon import Lexicon
 from gramwalk.text.records import Reading
 from gramwalk.text.sources import Source, shared_files, source_blocks
@@ -78,9 +78,9 @@ def train(
     path = None if out is None else as_path(out)
     if path:
         check_writable(path)
-        for file in (vocabulary, splitter.definition and tokenizer):
-            if isinstance(file, str | os.PathLike):
-                refuse_to_overwrite(Path(file), path)
+        refuse_to_overwrite_tokenizer(tokenizer, path)
+        if isinstance(vocabulary, str | os.PathLike):
+            refuse_to_overwrite(Path(vocabulary), path)
 
     def blocks_of(share: Source) -> Callable[[], Iterator[Block]]:
         return partial(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ from gramwalk.results import (
     evaluation_of,
     evaluations_of,
     readable,
+    warn_of_quotation_marks,
     warn_of_unknown_words,
 )
 from gramwalk.text.choosing import tokenizer_for
@@ -154,7 +155,10 @@ class Model:
     ) -> Evaluation:
         """The perplexity of a file, a folder, or an iterable of sentences or Paths."""
         blocks = source_blocks(source, self._tokenizer, Reading(encoding, field))
-        evaluation = evaluation_of(self._tallies(self.lexicon.streams(blocks), threads))
+        opening = list(islice(blocks, 1))
+        evaluation = evaluation_of(self._tallies(self.lexicon.streams(chain(opening, blocks)), threads))
+        if evaluation.unknown:
+            warn_of_quotation_marks(self.lexicon, opening[0])
         warn_of_unknown_words(evaluation.unknown, evaluation.words)
         return evaluation
 

@@ -8,6 +8,7 @@ import numpy as np
 from gramwalk import markup
 from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError, warn
+from gramwalk.text.lexicon import Lexicon
 from gramwalk.trie.scoring import KNOWN_LOG10, SENTENCES, TOKENS, TOTAL_LOG10, UNKNOWN
 
 UNKNOWN_WORDS_ADVICE = (
@@ -74,6 +75,18 @@ def evaluation_of(tallies: Array) -> Evaluation:
 def warn_of_unknown_words(unknown: int, words: int) -> None:
     if 2 * unknown > words:
         warn(f"{unknown:,} of the text's {words:,} words are unknown to the model, {UNKNOWN_WORDS_ADVICE}")
+
+
+def warn_of_quotation_marks(lexicon: Lexicon, packed: bytes) -> None:
+    """If their shape accounts for a tenth of the first unknown words."""
+    unknown = lexicon.scan(packed).strangers.decode().split("\n")[:-1][:1000]
+    known = lexicon.respellings(unknown)
+    if 10 * sum(token in known for token in unknown) > len(unknown):
+        token = max(known, key=len)
+        warn(
+            f"The text has {token!r:.60} where the model knows {known[token]!r:.60}, which raises its perplexity: "
+            "give both texts the same kind of quotation marks, straight or curly."
+        )
 
 
 def readable(facts: dict[str, Any]) -> dict[str, str]:

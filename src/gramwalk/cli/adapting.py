@@ -36,7 +36,7 @@ def convert(model: "gramwalk.Model", out: Path, quantize: int | None, threads: i
 @click.argument("paths", metavar="MODEL...", nargs=-1, required=True, type=options.FILE)
 @options.model_out
 @click.option("--weights", cls=options.NumberList, metavar="W...", help="One for each model; scaled to sum to 1.")
-@click.option("--tune", type=options.FILE, metavar="TEXT", help="Choose the weights that predict this text best.")
+@click.option("--tune", type=options.FILE, metavar="FILE", help="Choose the weights that predict this text best.")
 @options.tokenizer
 @options.lowercase
 @options.field

@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -26,11 +26,6 @@ def write_lines(lines: Iterable[str], end: str = "\n") -> None:
 def say(*lines: str) -> None:
     for line in lines:
         print(printable(line), file=sys.stderr)
-
-
-def table(rows: Mapping[str, object]) -> list[str]:
-    width = max(map(len, rows))
-    return [f"{label:<{width}}  {value}" for label, value in rows.items()]
 
 
 @contextmanager

@@ -12,9 +12,10 @@ import gramwalk
 from gramwalk.cli import console, options
 from gramwalk.cli.scoring import note_unknown_words
 from gramwalk.errors import real_number, whole_number
-from gramwalk.markup import printable
+from gramwalk.markup import labelled, printable
 
 BATCH = 2000  # sentences
+MAX_TOKENS = 1000
 
 
 @click.command()
@@ -24,9 +25,9 @@ BATCH = 2000  # sentences
 @click.option("--temperature", default=1.0, help="Below 1 favours likely words, above 1 unlikely ones; 0 is greedy.")
 @click.option("--top-k", type=int, help="Draw only from this many of the likeliest words.")
 @click.option("--top-p", type=float, help="Draw only from the likeliest words that together have this probability.")
-@click.option("--max-tokens", default=1000, help="Cut a sentence off after this many words.")
+@click.option("--max-tokens", default=MAX_TOKENS, help="Cut a sentence off after this many words.")
 @click.option("--seed", type=int, help="The same seed gives the same text.")
-@click.option("--held-out", type=options.FILE, metavar="TEXT", help="A text to report the model's perplexity on.")
+@click.option("--held-out", type=options.FILE, metavar="FILE", help="A text to report the model's perplexity on.")
 @click.option("--speed", default=15.0, metavar="TOK_S", help="Tokens a second on a terminal; 0 for full speed.")
 @options.field
 @options.encoding
@@ -53,10 +54,10 @@ def generate(
         evaluation = model.evaluate(held_out, field=field, encoding=encoding) if held_out else None
 
     def figures() -> list[str]:
-        return console.table(
+        return labelled(
             {
                 "live perplexity": "–" if walk.live_perplexity is None else f"{walk.live_perplexity:,.2f}",
-                "held-out perplexity": evaluation or "– (give --held-out TEXT)",
+                "held-out perplexity": evaluation or "– (give --held-out FILE)",
                 "vocabulary size": f"{model.vocabulary_size:,}",
                 "tokens generated": f"{walk.tokens:,}",
             }
@@ -64,10 +65,15 @@ def generate(
 
     if sys.stdout.isatty() and speed:
         _perform(model, walk, sentences, max_tokens, speed, figures)
-        return
-    for done in range(0, sentences, BATCH):
-        console.write_lines(walk.sentences(min(BATCH, sentences - done), max_tokens))
-    console.say(*figures())
+    else:
+        for done in range(0, sentences, BATCH):
+            console.write_lines(walk.sentences(min(BATCH, sentences - done), max_tokens))
+        console.say(*figures())
+    if walk.cut_off and max_tokens == MAX_TOKENS:
+        console.say(
+            f"Note: {walk.cut_off:,} of {sentences:,} sentences were cut off at {max_tokens:,} words. "
+            "If they go round in circles, raise --temperature."
+        )
 
 
 def _perform(

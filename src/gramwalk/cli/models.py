@@ -11,6 +11,7 @@ import gramwalk
 from gramwalk.cli import console, options
 from gramwalk.errors import GramwalkError
 from gramwalk.files import STANDARD_STREAM, check_writable, refuse_to_overwrite
+from gramwalk.markup import labelled
 
 order = click.option("-o", "--order", default=3, help="The length of the longest n-grams, from 1 to 64.")
 
@@ -51,6 +52,7 @@ def count(corpus: tuple[Path, ...], out: Path, **settings: Any) -> None:
     if settings["counts"] and is_default:
         raise GramwalkError("Say with --order how long the count files' n-grams are, for any longer ones are left out.")
     check_writable(out)
+    options.guard_tokenizer()
     if settings["vocabulary"]:
         refuse_to_overwrite(settings["vocabulary"], out)
     with console.progress_bar(wanted=not sys.stdout.isatty() or out != STANDARD_STREAM):
@@ -58,7 +60,7 @@ def count(corpus: tuple[Path, ...], out: Path, **settings: Any) -> None:
 
 
 @click.command(cls=options.NumberListCommand)
-@click.option("--held-out", required=True, type=options.FILE, metavar="TEXT", help="The text to measure on.")
+@click.option("--held-out", required=True, type=options.FILE, metavar="FILE", help="The text to measure on.")
 @click.option("--orders", cls=options.NumberList, metavar="N...", help="The orders to try.  [default: 1 2 3 4 5]")
 @click.option("--smoothing", "smoothers", multiple=True, help="A smoother to try; may be repeated.  [default: all]")
 @click.option("--plot", type=options.FILE, metavar="FILE", help="Also draw the table, as .png, .svg or .pdf.")
@@ -92,4 +94,4 @@ def info(model: "gramwalk.Model", verify: bool, as_json: bool) -> None:
     if verify:
         with console.progress_bar():
             facts["checksum"] = "correct" if model.verify() else "none in this format"
-    console.write_lines([json.dumps(facts)] if as_json else console.table(readable(facts)))
+    console.write_lines([json.dumps(facts)] if as_json else labelled(readable(facts)))

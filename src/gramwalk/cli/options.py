@@ -68,6 +68,7 @@ def loaded_model(command: Callable[..., None]) -> Callable[..., None]:
     @lowercase
     @wraps(command)
     def loading(model_path: Path, tokenizer: str | None, lowercase: bool, **others: Any) -> None:
+        guard_tokenizer()
         with console.progress_bar():
             loaded = gramwalk.load(model_path, tokenizer=tokenizer, lowercase=lowercase, threads=others.get("threads"))
         command(model=loaded, **others)
@@ -79,8 +80,18 @@ def loaded_together(
     paths: Iterable[Path], tokenizer: str | None, lowercase: bool, threads: int | None
 ) -> list["gramwalk.Model"]:
     """The options apply only to files that record no tokenizer, so that they hide no difference between the others."""
+    guard_tokenizer()
     models = (gramwalk.load(path, threads=threads) for path in paths)
     return [model.with_tokenizer(tokenizer, lowercase) if model.tokenizer == "exact" else model for model in models]
+
+
+def guard_tokenizer() -> None:
+    """Refuse to let the running command write over the file that its --tokenizer names."""
+    from gramwalk.text.choosing import refuse_to_overwrite_tokenizer
+
+    given = click.get_current_context().params
+    for output in ("out", "report"):
+        refuse_to_overwrite_tokenizer(given["tokenizer"], given.get(output))
 
 
 class NumberList(click.Option):

@@ -11,6 +11,7 @@ import click
 import gramwalk
 from gramwalk.cli import console, options
 from gramwalk.files import STANDARD_STREAM
+from gramwalk.markup import labelled
 
 
 @click.command()
@@ -24,7 +25,7 @@ def evaluate(model: "gramwalk.Model", text: tuple[Path, ...], as_json: bool, **s
     """Measure perplexity on held-out text files or folders."""
     with console.progress_bar():
         result = model.evaluate(text, **settings)
-    console.write_lines([json.dumps(asdict(result))] if as_json else console.table(result.readable()))
+    console.write_lines([json.dumps(asdict(result))] if as_json else labelled(result.readable()))
 
 
 @click.command()
@@ -69,7 +70,9 @@ def predict(model: "gramwalk.Model", context: str, top: int, prefix: str) -> Non
 
 def note_unknown_words(model: "gramwalk.Model", text: str) -> None:
     if unknown := [token for sentence in model.tokenize(text) for token in sentence if token not in model]:
-        console.say(f"Note: The model does not know {', '.join(map(repr, dict.fromkeys(unknown))):.200}.")
+        known = ", ".join(map(repr, model.lexicon.respellings(unknown).values()))
+        hint = f" With other quotation marks, it knows {known:.200}." if known else ""
+        console.say(f"Note: The model does not know {', '.join(map(repr, dict.fromkeys(unknown))):.200}.{hint}")
 
 
 def _print_scores(model: "gramwalk.Model", texts: list[str], explain: bool, threads: int | None) -> None:

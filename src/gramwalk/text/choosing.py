@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gramwalk.errors import GramwalkError, one_of
-from gramwalk.files import FileName, as_path, reading
+from gramwalk.files import FileName, as_path, reading, refuse_to_overwrite
 from gramwalk.text.subwords import HuggingFace, SentencePiece, defined_by
 from gramwalk.text.tokenizers import Characters, Exact, Prose, Tokenizer
 
@@ -23,12 +23,20 @@ def tokenizer_for(choice: FileName, lowercase: bool) -> Tokenizer:
             f"There is no tokenizer {str(choice)!r:.80}: choose one of {', '.join(BUILT_IN)}, "
             "or name a tokenizer.json or a SentencePiece model."
         )
-    path = Path(choice, "tokenizer.json") if Path(choice).is_dir() else as_path(choice)
-    with reading(path) as file:
+    with reading(path := _file_of(choice)) as file:
         definition = file.read(MAX_DEFINITION)
         if file.read(1):
             raise GramwalkError(f"{path} has over {MAX_DEFINITION:,} bytes, too many for a tokenizer: check its name.")
     return defined_by(definition, str(path), bool(lowercase))
+
+
+def refuse_to_overwrite_tokenizer(choice: FileName | None, out: Path | None) -> None:
+    if choice and choice not in BUILT_IN:
+        refuse_to_overwrite(_file_of(choice), out)
+
+
+def _file_of(choice: FileName) -> Path:
+    return Path(choice, "tokenizer.json") if os.path.isdir(choice) else as_path(choice)  # noqa: PTH112
 
 
 def recorded_tokenizer(definition: bytes, name: str, lowercase: bool) -> Tokenizer:

@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,10 @@ from gramwalk.text.scanning import NO_CONTEXT, Scan, pack_documents, scan
 from gramwalk.text.sources import Document, document_blocks, encode
 from gramwalk.text.subwords import Subwords
 from gramwalk.text.tokenizers import Tokenizer
-from gramwalk.text.vocabulary import BOS, EOS, MARKERS, NO_WORD, Vocabulary
+from gramwalk.text.vocabulary import BOS, EOS, MARKERS, NO_WORD, UNK, Vocabulary
 
 SHORT = 5000  # tokens
+OTHER_QUOTES = str.maketrans("'\"‘’“”", "’”''\"\"")
 
 
 class Lexicon:
@@ -83,6 +85,12 @@ class Lexicon:
             if len(ids := self.vocabulary.ids_of(listing)) == len(words):
                 return ids
         raise GramwalkError(f"Expected words, each a string of one line, not {reprlib.repr(words)}.")
+
+    def respellings(self, tokens: Sequence[str]) -> dict[str, str]:
+        """The unknown tokens that are known with their quotation marks curled or straightened, and that spelling."""
+        pairs = [(token, other) for token in tokens for other in [token.translate(OTHER_QUOTES)] if other != token]
+        is_known = self.ids_of([spelling for pair in pairs for spelling in pair]).reshape(-1, 2) != UNK
+        return dict(compress(pairs, ~is_known[:, 0] & is_known[:, 1]))
 
     def ids_beginning(self, prefix: str) -> Array:
         """The ascending ids of the words that begin so. Markers are no words."""

@@ -26,7 +26,8 @@ NO_SPACE = re.compile(
 )
 # Quotation marks whose shape does not say which way they face. After an s, an apostrophe is taken to be a possessive.
 QUOTED = re.compile(r"""(?<!\S)(?:(") (.*?) (")|(?<!s )(') (.*?) (')|(„) ([^„]*?) (“))(?!\S)""")
-TIGHT = re.compile(r" (?='(?!\S))|(?<=\d:) (?=\d)")  # a lone apostrophe; a time of day
+# A lone apostrophe; a time of day; an unmatched quotation mark at either end.
+TIGHT = re.compile(r""" (?='(?!\S))|(?<=\d:) (?=\d)|(?<=\A["']) | (?="\Z)""")
 
 
 def split(text: str) -> str:
