@@ -5,11 +5,12 @@ import pickle
 import re
 import subprocess
 import sys
+import threading
 
 import kenlm as real
 import numpy as np
 import pytest
-from conftest import BINARIES, KENLM_FILES, S, needs_kenlm_programs, random_lines, run
+from conftest import BINARIES, COMMAND, KENLM_FILES, S, needs_kenlm_programs, random_lines, run
 
 import gramwalk
 from gramwalk import GramwalkError, kenlm
@@ -80,7 +81,8 @@ def test_a_probing_file_answers_all_that_needs_no_listing(tmp_path):
         assert model.distribution(context, 0.5) == pytest.approx(listed.distribution(context, 0.5))
         assert dict(model.predict(context, top=5)) == pytest.approx(dict(listed.predict(context, top=5)))
         assert model.explain(context + " qq") == listed.explain(context + " qq")
-    assert model.generate(sentences=20, seed=0, top_p=0.9) == listed.generate(sentences=20, seed=0, top_p=0.9)
+    assert model.generate(seed=0, top_k=9, top_p=0.9) == listed.generate(seed=0, top_k=9, top_p=0.9)
+    assert model.walk("w0", top_p=0.9).distribution() == pytest.approx(listed.walk("w0", top_p=0.9).distribution())
     assert len(set(model.generate(sentences=20, seed=0))) > 10
     assert pickle.loads(pickle.dumps(model)).score(LINES[0]) == model.score(LINES[0])
     for action in (lambda: model.ngrams(2), lambda: model.save(tmp_path / "model.gram")):
@@ -232,3 +234,42 @@ def test_query_prints_kenlms_layout(write):
         "a=3 1 -0.5\tb=0 1 -4\t</s>=2 1 -1.5\tTotal: -6 OOV: 1\n"
         "Perplexity including OOVs:\t100.0\nPerplexity excluding OOVs:\t10.0\nOOVs:\t1\nTokens:\t3\n"
     )
+
+
+@pytest.mark.parametrize("markers", [True, False])
+@pytest.mark.parametrize("path", FILES[:3], ids=lambda path: path.name)
+def test_query_scores_each_word_as_kenlms_module_does(path, markers):
+    lines, theirs = [*LINES, ODD_LINES[0], ODD_LINES[2], "<s>", "</s>", "<s> w1 w0 </s>"], real.Model(str(path))
+    printed = run("query", *["-n"] * (not markers), path, stdin="\n".join(lines).encode()).stdout.split("\n")
+    for line, answer in zip(lines, printed[:-5], strict=True):
+        fields = re.findall(r"([^\t]+)=(\d+) (\d+) (\S+)\t", answer)
+        rows = list(theirs.full_scores(line, markers, markers))
+        assert [field[0] for field in fields] == [*filter(None, line.split(" ")), *["</s>"] * markers]
+        assert_same_rows([(float(log10), int(order), word == "0") for _, word, order, log10 in fields], rows)
+        total, unknown = map(float, re.search(r"Total: (\S+) OOV: (\d+)$", answer).groups())
+        assert (total, unknown) == pytest.approx((sum(row[0] for row in rows), sum(row[2] for row in rows)), rel=1e-5)
+
+
+def test_query_prints_odd_words_and_numbers(write):
+    unigrams = "-4 <unk>\n-9 <s>\n-1 </s>\n-inf never\n-750000 rare\n"
+    path = write(f"\\data\\\nngram 1=5\nngram 2=1\n\\1-grams:\n{unigrams}\\2-grams:\n-0.25 <s> <s>\n")
+    assert run("query", "-v", "word", "-v", "sentence", path, stdin=b"<s>\nnever\nrare rare\n\x1b[2J\n").stdout == (
+        "<s>=1 2 -0.25\t</s>=2 1 -1\tTotal: -1.25 OOV: 0\n"
+        "never=3 1 -inf\t</s>=2 1 -1\tTotal: -inf OOV: 0\n"
+        "rare=4 1 -750000\trare=4 1 -750000\t</s>=2 1 -1\tTotal: -1500001 OOV: 0\n"
+        "\\x1b[2J=0 1 -4\t</s>=2 1 -1\tTotal: -5 OOV: 1\n"
+    )
+
+
+def test_query_answers_each_line_as_it_arrives():
+    with subprocess.Popen([*COMMAND, "query", FILES[0]], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        watchdog = threading.Timer(100, process.kill)
+        watchdog.start()
+        answers = []
+        for line in (b"w0\n", b"w1 w2\n"):
+            process.stdin.write(line)
+            process.stdin.flush()
+            answers.append(re.findall(rb"(\S+)=", process.stdout.readline()))
+        process.communicate()
+        watchdog.cancel()
+    assert answers == [[b"w0", b"</s>"], [b"w1", b"w2", b"</s>"]]

@@ -92,7 +92,7 @@ class Model:
         self._ids, self._step = self._decoder.ids, self._decoder.step
         self._cells, self._directory = self._decoder.trie
         # Without one, text is read as KenLM reads it: a line end is a space, and a marker is a word like any other.
-        self._has_tokenizer = self.model.tokenizer != "exact" or self.model.info["lowercase"]
+        self._has_tokenizer = not self.model.contents.tokenizer.is_verbatim
         self._opening = self.model.state()
 
     def __repr__(self) -> str:
@@ -102,15 +102,15 @@ class Model:
         return Model, (self.path,)
 
     def __contains__(self, word: str | bytes) -> bool:
-        return (self._ids.get(word) or self.id(_text(word))) != UNK  # type: ignore[arg-type]
+        return (self._ids.get(word) or self._decoder.id_of(_text(word))) != UNK  # type: ignore[arg-type]
 
     def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
-        if type(sentence) is str and is_plain(sentence):
+        if type(sentence) is str and _is_plain(sentence):
             return self.model.score(sentence, bos, eos)
         return sum(log10 for log10, _, _ in self.full_scores(sentence, bos, eos))
 
     def perplexity(self, sentence: str | bytes) -> float:
-        return float(10 ** (-self.score(sentence) / (len(self.words(sentence)) + 1)))
+        return float(10 ** (-self.score(sentence) / (len(self._words(sentence)) + 1)))
 
     def full_scores(
         self, sentence: str | bytes, bos: bool = True, eos: bool = True
@@ -119,17 +119,8 @@ class Model:
             yield from ((row.log10, row.order, row.unknown) for row in self.model.explain(_text(sentence), bos, eos))
             return
         state = self._opening.copy() if bos else _NO_CONTEXT.copy()
-        for word in [*map(self.id, self.words(sentence)), *[EOS] * bool(eos)]:
+        for word in [*map(self._decoder.id_of, self._words(sentence)), *[EOS] * bool(eos)]:
             yield *self._step(self._cells, self._directory, state, word, state), word == UNK
-
-    def id(self, word: str) -> int:
-        return self._decoder.id_of(word)
-
-    def words(self, sentence: str | bytes, eos: bool = True) -> list[str]:
-        """The tokens that `full_scores` has rows for, but for the closing `</s>`."""
-        if self._has_tokenizer:
-            return [row.word for row in self.model.explain(_text(sentence), eos=eos)[: -1 if eos else None]]
-        return [_text(word) for word in _text(sentence).encode(errors="surrogateescape").split()]
 
     def BeginSentenceWrite(self, state: State) -> None:
         state._state[: len(self._opening)] = self._opening
@@ -146,12 +137,18 @@ class Model:
         log10, order = self._step(self._cells, self._directory, in_state._state, word_id, out_state._state)
         return FullScoreReturn(log10, order, word_id == UNK)
 
+    def _words(self, sentence: str | bytes) -> list[str]:
+        """The tokens that `full_scores` has rows for, but for the closing `</s>`."""
+        if self._has_tokenizer:
+            return [row.word for row in self.model.explain(_text(sentence))[:-1]]
+        return [_text(word) for word in _text(sentence).encode(errors="surrogateescape").split()]
+
 
 class LanguageModel(Model):
     """KenLM's older name for Model."""
 
 
-def is_plain(sentence: str) -> bool:
+def _is_plain(sentence: str) -> bool:
     """Whether gramwalk's own scoring reads it as KenLM does: as one sentence, with no marker in it."""
     return "s>" not in sentence and "\n" not in sentence and "\r" not in sentence
 

@@ -10,17 +10,26 @@ from typing import TYPE_CHECKING
 
 from gramwalk import progress
 from gramwalk.errors import GramwalkWarning
-from gramwalk.markup import printable
+from gramwalk.markup import CONTROL, printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 QUIET_TIME = 0.3  # seconds before a job gets a progress bar
+HARMLESS = b"\t\n" + bytes(range(32, 127))
 
 
-def write_lines(lines: Iterable[str], end: str = "\n") -> None:
-    sys.stdout.write("".join(printable(line) + end for line in lines))
+def write_lines(lines: Iterable[str]) -> None:
+    sys.stdout.write("".join(printable(line) + "\n" for line in lines))
     sys.stdout.flush()
+
+
+def write_utf8(lines: bytes) -> None:
+    """Many lines, which are decoded only if they hold something to spell out."""
+    if CONTROL.search(lines.translate(None, HARMLESS).decode(errors="replace")):
+        lines = "\n".join(map(printable, lines.decode(errors="replace").split("\n"))).encode()
+    sys.stdout.buffer.write(lines)
+    sys.stdout.buffer.flush()
 
 
 def say(*lines: str) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import click
 
@@ -12,11 +12,6 @@ from gramwalk.cli import console, options
 from gramwalk.errors import GramwalkError
 from gramwalk.files import STANDARD_STREAM, check_writable, refuse_to_overwrite
 from gramwalk.workspace import default_place
-
-if TYPE_CHECKING:
-    from gramwalk import kenlm
-
-Row: TypeAlias = tuple[str, float, float, int, int]  # a line's word fields, log10, that of known words, tokens, unknown
 
 MARKER = re.compile(r"<(?<![^ \t\n\v\f]<)(?:unk|/?s)>(?![^ \t\n\v\f])")
 BLANK_LINE = re.compile(r"\n[ \t\v\f]*(?=\n)")
@@ -122,64 +117,26 @@ def _as_kenlm_reads(path: Path, encoding: str, skip_symbols: bool) -> Iterator[s
 @options.encoding
 def query(model_path: Path, bare: bool, levels: tuple[str, ...], encoding: str) -> None:
     """Score standard input as KenLM's query does."""
-    from gramwalk import kenlm
+    from gramwalk.formats.query_lines import answered
     from gramwalk.results import perplexity_of
     from gramwalk.text.reading import read_lines
 
-    try:
-        with console.progress_bar():
-            model = kenlm.Model(model_path)
-    except OSError as error:
-        raise GramwalkError(str(error.__cause__)) from None
+    with console.progress_bar():
+        model = gramwalk.load(model_path)
     shown = {name for level in levels or ["2"] for name in LEVELS[level]}
-    totals = [0.0, 0.0, 0, 0]
+    tokenizer, vocabulary, trie, *_ = model.contents
+    sums: Any = (0.0, 0.0, 0, 0)
     for lines in read_lines(STANDARD_STREAM, encoding):
-        rows = _queried(model, lines, not bare, "word" in shown)
-        totals = [total + sum(column) for total, column in zip(totals, list(zip(*rows, strict=True))[1:], strict=True)]
-        if "sentence" in shown:
-            console.write_lines(f"{words}Total: {_short(log10)} OOV: {oov}" for words, log10, _, _, oov in rows)
-        elif "word" in shown:
-            console.write_lines((words for words, *_ in rows), end="")
-    log10, known_log10, tokens, unknown = totals
+        scanned = model.lexicon.scan_documents(lines, not bare, not bare, literal=tokenizer.is_verbatim)
+        text, own_sums = answered(scanned, vocabulary, trie, "word" in shown, "sentence" in shown)
+        console.write_utf8(text)
+        sums = own_sums + sums
+    log10, known_log10, tokens, unknown = sums
     if "summary" in shown:
         figures = {
             "Perplexity including OOVs": perplexity_of(log10, tokens),
             "Perplexity excluding OOVs": perplexity_of(known_log10, tokens - unknown),
-            "OOVs": unknown,
-            "Tokens": tokens,
+            "OOVs": int(unknown),
+            "Tokens": int(tokens),
         }
         console.write_lines(f"{label}:\t{value}" for label, value in figures.items())
-
-
-def _queried(model: "kenlm.Model", lines: list[str], has_markers: bool, by_word: bool) -> list[Row]:
-    """A row for each line. All but those with markers written out are scored together."""
-    from gramwalk.formats.query_fields import word_fields
-    from gramwalk.kenlm import is_plain
-
-    def word_by_word(line: str) -> Row:
-        words = [*model.words(line, has_markers), "</s>"]
-        scores = list(model.full_scores(line, has_markers, has_markers))
-        fields = (
-            f"{w}={model.id(w)} {order} {_short(log10)}\t" for w, (log10, order, _) in zip(words, scores, strict=False)
-        )
-        known = [log10 for log10, _, oov in scores if not oov]
-        total = sum(log10 for log10, _, _ in scores)
-        return "".join(fields) if by_word else "", total, sum(known), len(scores), len(scores) - len(known)
-
-    _, vocabulary, trie, *_ = model.model.contents
-    fields = [""] * len(lines)
-    if by_word:
-        fields = word_fields(model.model.lexicon.scan_documents(lines, has_markers, has_markers), vocabulary, trie)
-    batch = model.model.evaluate_batch(lines, bos=has_markers, eos=has_markers)
-    rows: list[tuple[float, float, int, int]] = batch[["log10", "log10_known", "tokens", "unknown"]].tolist()
-    return [
-        (words, *row) if is_plain(line) else word_by_word(line)
-        for line, words, row in zip(lines, fields, rows, strict=True)
-    ]
-
-
-def _short(value: float) -> str:
-    """The shortest decimal of the nearest float32."""
-    import numpy as np
-
-    return str(np.float32(value)).removesuffix(".0")

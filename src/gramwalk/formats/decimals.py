@@ -10,6 +10,7 @@ from gramwalk.jit.intrinsics import bytes_between, load_eight, lowest_bit, store
 from gramwalk.text.vocabulary import LOW_BYTES
 
 MAX_WIDTH = 64  # bytes
+MAX_DECIMAL = 1e6  # a number of this size or more is written as LOWEST
 MINUS, PLUS, POINT, ZERO, NINE, EXPONENT = b"-+.09e"
 INF, INFINITY = (int.from_bytes(word, "little") for word in (b"inf", b"infinity"))
 LOWEST = -99.0  # ARPA's way to write the log10 of 0
@@ -34,7 +35,7 @@ def _write_eight_digits(number: int, out: Array, position: int) -> None:
 @inlined
 def write_decimal(value: np.float32, out: Array, position: int) -> int:
     """Write at `out[position]`, without an exponent, and perhaps scribble after it. Gives the position after."""
-    number = as_float(value) if abs(value) < 1e6 else LOWEST
+    number = as_float(value) if abs(value) < MAX_DECIMAL else LOWEST
     size = abs(number)
     out[position] = MINUS
     position += number < 0

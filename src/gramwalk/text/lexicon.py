@@ -53,8 +53,9 @@ class Lexicon:
         ids, strangers = self.scan_documents([document], bos, eos)
         return Scan(ids[:-1], strangers)
 
-    def scan_documents(self, documents: Sequence[Document], bos: bool, eos: bool) -> Scan:
-        return self.scan(pack_documents(encode(documents, self.tokenizer)), bos, eos)
+    def scan_documents(self, documents: Sequence[Document], bos: bool, eos: bool, literal: bool = False) -> Scan:
+        packed = pack_documents(encode(documents, self.tokenizer))
+        return scan(packed, self.tokenizer, self.vocabulary, bos, eos, literal)
 
     def tokens(self, scanned: Scan) -> list[str]:
         """The token at each position, as it was written. Every sentence opens with `<s>`."""

@@ -2,6 +2,7 @@
 
 In the stream, each sentence opens with BOS, or with NO_CONTEXT where it is to have no beginning. A word outside the
 vocabulary is NO_WORD, and is called a stranger. DOCUMENT_END follows each document of a batch.
+A `literal` scan reads markers as KenLM does, as words like any other: each is its id plus LITERAL.
 """
 
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,7 @@ from gramwalk.text.vocabulary import (
     BLOCK,
     BOS,
     EOS,
+    MARKERS,
     NEWLINE,
     NO_WORD,
     OVERREAD,
@@ -29,6 +31,7 @@ from gramwalk.text.vocabulary import (
 
 NO_CONTEXT = NO_WORD - 1
 DOCUMENT_END = NO_WORD - 2
+LITERAL = DOCUMENT_END - len(MARKERS)
 
 DOCUMENT_BYTE = 0xFF  # never part of UTF-8
 DOCUMENT_TAIL = bytes([DOCUMENT_BYTE]) + PADDING
@@ -52,7 +55,14 @@ def pack_documents(documents: Iterable[bytes]) -> bytes:
     return DOCUMENT_TAIL[:1].join(documents) + DOCUMENT_TAIL
 
 
-def scan(packed: bytes, tokenizer: Tokenizer, vocabulary: Vocabulary, bos: bool = True, eos: bool = True) -> Scan:
+def scan(
+    packed: bytes,
+    tokenizer: Tokenizer,
+    vocabulary: Vocabulary,
+    bos: bool = True,
+    eos: bool = True,
+    literal: bool = False,
+) -> Scan:
     """The ids of packed text.
 
     Normalising all text would take longer than scanning it. The vocabulary's words are normalised already, so only
@@ -60,7 +70,8 @@ def scan(packed: bytes, tokenizer: Tokenizer, vocabulary: Vocabulary, bos: bool 
     """
     ids = np.empty(3 * len(packed), np.uint32)  # at worst, each byte is an empty document
     letters = np.empty(len(packed), np.uint8)
-    size, used = scan_into(packed, vocabulary, tokenizer.is_unicode_aware, bool(bos), bool(eos), ids, letters)
+    rules = tokenizer.is_unicode_aware, bool(bos), bool(eos), literal
+    size, used = scan_into(packed, vocabulary, *rules, ids, letters)
     ids, strangers = ids[:size], letters[:used].tobytes()
     if (normalised := b"".join(_normalised(strangers, tokenizer))) == strangers:
         return Scan(ids, strangers)
@@ -122,7 +133,14 @@ def find_separators(text: bytes, start: int, stop: int, unicode_spaces: bool, se
 
 @kernel
 def scan_into(
-    text: bytes, vocabulary: Vocabulary, unicode_spaces: bool, bos: bool, eos: bool, ids: Array, strangers: Array
+    text: bytes,
+    vocabulary: Vocabulary,
+    unicode_spaces: bool,
+    bos: bool,
+    eos: bool,
+    literal: bool,
+    ids: Array,
+    strangers: Array,
 ) -> tuple[int, int]:
     """Write the ids (uint32) and the strangers (uint8) of packed text, and give how much of each was written."""
     separators = stack_array(BLOCK, np.int64)
@@ -148,6 +166,8 @@ def scan_into(
                         used += 1
                     strangers[used] = NEWLINE
                     used += 1
+                if literal and word < len(MARKERS):
+                    word += LITERAL
                 # Markers count only at the ends of a line. Anywhere else they are unknown words.
                 if in_sentence:
                     if ids[size - 1] == EOS:

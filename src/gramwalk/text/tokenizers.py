@@ -32,6 +32,11 @@ class Tokenizer:
         """False where `split` gives its input back."""
         return self.lowercase or self._splits
 
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether it finds the very words that KenLM finds."""
+        return not self.rewrites and not self.is_unicode_aware
+
     def split(self, documents: Sequence[str]) -> Sequence[str]:
         """Each document as lines of space-separated tokens, not yet normalised."""
         split = self._split(documents)

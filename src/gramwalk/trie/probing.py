@@ -132,8 +132,8 @@ def score_all_after(trie: Trie, state: Array, scratch_state: Array, log10s: Arra
 
 
 @kernel
-def score_window(ids: Array, trie: Trie, log10s: Array) -> None:
-    """Write the log10 of each predicted token of fewer than WINDOW ids, order by order."""
+def score_window(ids: Array, trie: Trie, log10s: Array, matched: Array) -> None:
+    """Write the log10 of each predicted token of fewer than WINDOW ids, and the order that matched."""
     # By position: the token, and the key and cell of the n-gram of the current order that ends there, if any.
     file_ids, keys = stack_array(WINDOW, np.int64), stack_array(WINDOW, np.uint64)
     cells, homes = stack_array(WINDOW, np.int64), stack_array(WINDOW, np.int64)
@@ -143,7 +143,7 @@ def score_window(ids: Array, trie: Trie, log10s: Array) -> None:
         token = as_int(ids[position])
         keys[position] = file_ids[position] = _file_id(trie, word_of(token, _table(trie, 1).size))
         cells[position] = _unigram(trie, file_ids[position])
-        log10s[position] = _float(trie.cells[cells[position]] | SIGN)
+        log10s[position], matched[position] = _float(trie.cells[cells[position]] | SIGN), 1
         found[np.uint64(count)] = position
         count += is_context(token)
 
@@ -168,4 +168,4 @@ def score_window(ids: Array, trie: Trie, log10s: Array) -> None:
             cell = _find(trie, table, keys[position], homes[position])
             if cell != NO_SLOT:
                 cells[position], log10s[position], found[count] = cell, _float(trie.cells[cell] | SIGN), position
-                count += 1
+                matched[position], count = order + 1, count + 1

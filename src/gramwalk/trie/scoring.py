@@ -42,7 +42,7 @@ def tally(ids: Array, trie: Trie) -> Array:
 
 
 def score_each(ids: Array, trie: Trie) -> tuple[Array, Array]:
-    """Each predicted token's log10, and the order that matched. Not for probing tables."""
+    """Each predicted token's log10, and the order that matched."""
     log10s, matched = np.empty(len(ids)), np.empty(len(ids), np.uint8)
     _score_each_into(ids, trie, log10s, matched)
     return log10s, matched
@@ -64,7 +64,7 @@ def score_short_text(
     ids = stack_array(SHORT_TEXT_IDS, np.uint32)
     strangers = stack_array(SHORT_TEXT, np.uint8)
     tallies = stack_array(TALLY, np.float64)
-    size, _ = scan_into(text, Vocabulary(spelling, offsets, table), unicode_spaces, bos, eos, ids, strangers)
+    size, _ = scan_into(text, Vocabulary(spelling, offsets, table), unicode_spaces, bos, eos, False, ids, strangers)
     _tally_into(ids, size - 1, Trie(cells, directory), tallies)
     return as_float(tallies[TOTAL_LOG10])
 
@@ -144,6 +144,9 @@ def score_next_order(window: Window, contexts: int, order: int, level: Level, ab
 @inlined
 def _score_window(ids: Array, trie: Trie, log10s: Array, matched: Array) -> None:
     """Write the log10 of each predicted token of fewer than WINDOW ids, and the order that matched."""
+    if trie.directory[IS_HASHED]:
+        probing.score_window(ids, trie, log10s, matched)
+        return
     window = window_in(stack_array(SCRATCH, np.int64), stack_array(SCRATCH, np.uint32), log10s, matched)
     count = _score_unigrams(window, ids, level_of(trie, 1))
     for order in range(1, trie.directory[ORDER]):
@@ -168,10 +171,7 @@ def _tally_into(ids: Array, size: int, trie: Trie, tallies: Array) -> int:
     tokens = unknown = sentences = row = 0
     for block in range(0, size + 1, BLOCK):
         start, stop = max(0, block - trie.directory[ORDER] + 1), min(block + BLOCK, size)
-        if trie.directory[IS_HASHED]:
-            probing.score_window(ids[start:stop], trie, log10s)
-        else:
-            _score_window(ids[start:stop], trie, log10s, matched)
+        _score_window(ids[start:stop], trie, log10s, matched)
         for position in range(block, min(block + BLOCK, size + 1)):
             token = as_int(ids[position]) if position < size else DOCUMENT_END
             if is_predicted(token):

@@ -1,7 +1,7 @@
 """What the scorers agree on about a window of a stream of ids."""
 
 from gramwalk.jit import inlined
-from gramwalk.text.scanning import DOCUMENT_END, NO_CONTEXT
+from gramwalk.text.scanning import DOCUMENT_END, LITERAL, NO_CONTEXT
 from gramwalk.text.vocabulary import BOS, UNK
 from gramwalk.trie.layout import MAX_ORDER
 
@@ -22,4 +22,4 @@ def is_predicted(token: int) -> bool:
 @inlined
 def word_of(token: int, words: int) -> int:
     """The id to score a token as, in a vocabulary of this size."""
-    return token if token < words else UNK
+    return token if token < words else token - LITERAL if LITERAL <= token < DOCUMENT_END else UNK
