@@ -310,7 +310,9 @@ class Model:
             )
 
     def _tallies(self, streams: Iterator[Callable[[], Array]], threads: int | None) -> Array:
-        tallies = map_in_order(lambda stream: tally(stream(), self._trie), streams, thread_count(threads))
+        tallies = map_in_order(
+            lambda stream: tally(stream(), self._trie), streams, thread_count(threads), joins_in=True
+        )
         return np.concatenate([np.empty((0, TALLY)), *tallies])
 
 

@@ -4,8 +4,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import chain, islice, pairwise
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from gramwalk.arrays import Array
 from gramwalk.errors import whole_number
@@ -31,25 +32,52 @@ def drained(items: list[T]) -> Iterator[T]:
         yield items.pop()
 
 
-def map_in_order(function: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
-    """Like `map`, but on threads, reading only a few items ahead. No thread outlives it, so `fork` stays safe."""
+def map_in_order(
+    function: Callable[[T], R], items: Iterable[T], threads: int, joins_in: bool = False
+) -> Generator[R, None, None]:
+    """Like `map`, but on threads, reading only a few items ahead. No thread outlives it, so `fork` stays safe.
+
+    A caller that has little else to do `joins_in` as one of the threads, which saves starting and waking another.
+    """
     items = iter(items)
     opening = list(islice(items, 2))
     is_serial, items = threads == 1 or len(opening) < 2, chain(drained(opening), items)
     if is_serial:
         yield from map(function, items)
         return
-    pool = ThreadPoolExecutor(threads)
-    running: deque[Future[R]] = deque()
+    pool = ThreadPoolExecutor(threads - joins_in)
+    jobs: deque[_Job[R]] = deque()
+
+    def oldest_result() -> R:
+        for job in jobs if joins_in else ():
+            if not jobs[0].future.done():
+                job.take_over()
+        return jobs.popleft().future.result()
+
     try:
-        for future in map(lambda item: pool.submit(function, item), items):  # noqa: C417 (no name may hold an item)
-            running.append(future)
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        for job in map(lambda item: _Job(partial(function, item), pool), items):  # noqa: C417 (no name may hold an item)
+            jobs.append(job)
+            if len(jobs) > 2 * threads:
+                yield oldest_result()
+        while jobs:
+            yield oldest_result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+class _Job(Generic[R]):
+    def __init__(self, call: Callable[[], R], pool: ThreadPoolExecutor) -> None:
+        self._calls = [call]  # emptied, so that its argument is freed
+        self.future = pool.submit(self._run)
+
+    def take_over(self) -> None:
+        """Run it on this thread, unless it has started."""
+        if self.future.cancel():
+            self.future = Future()
+            self.future.set_result(self._run())
+
+    def _run(self) -> R:
+        return self._calls.pop()()
 
 
 def over_spans(kernel: Callable[..., R], bounds: Iterable[int], *arguments: Any, threads: int) -> list[R]:

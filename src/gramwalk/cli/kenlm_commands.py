@@ -1,6 +1,8 @@
 """KenLM's `lmplz` and `query`, with its flags and its output."""
 
+import os
 import re
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -120,15 +122,21 @@ def query(model_path: Path, bare: bool, levels: tuple[str, ...], encoding: str) 
     from gramwalk.formats.query_lines import answered
     from gramwalk.results import perplexity_of
     from gramwalk.text.reading import read_lines
+    from gramwalk.threads import map_in_order, thread_count
 
     with console.progress_bar():
         model = gramwalk.load(model_path)
     shown = {name for level in levels or ["2"] for name in LEVELS[level]}
     tokenizer, vocabulary, trie, *_ = model.contents
-    sums: Any = (0.0, 0.0, 0, 0)
-    for lines in read_lines(STANDARD_STREAM, encoding):
+
+    def answer(lines: list[str]) -> tuple[bytes, Any]:
         scanned = model.lexicon.scan_documents(lines, not bare, not bare, literal=tokenizer.is_verbatim)
-        text, own_sums = answered(scanned, vocabulary, trie, "word" in shown, "sentence" in shown)
+        return answered(scanned, vocabulary, trie, "word" in shown, "sentence" in shown)
+
+    # Threads read ahead, but whoever writes into a pipe may be waiting for the answer.
+    batches, is_file = read_lines(STANDARD_STREAM, encoding), stat.S_ISREG(os.fstat(0).st_mode)
+    sums: Any = (0.0, 0.0, 0, 0)
+    for text, own_sums in map_in_order(answer, batches, thread_count(None)) if is_file else map(answer, batches):
         console.write_utf8(text)
         sums = own_sums + sums
     log10, known_log10, tokens, unknown = sums

@@ -8,9 +8,11 @@ import numpy as np
 from gramwalk.arrays import Array
 from gramwalk.errors import GramwalkError
 from gramwalk.model import Model
+from gramwalk.results import evaluations_of
 from gramwalk.text.batches import Batch, Fault
 from gramwalk.text.records import Records
 from gramwalk.threads import map_in_order
+from gramwalk.trie.scoring import tally
 
 # A document's status. From EMPTY on it has no score, and NaN stands for each.
 SCORED, MOSTLY_UNKNOWN, EMPTY, NO_TEXT, BROKEN, STATUSES = range(6)
@@ -61,17 +63,23 @@ class Marker(NamedTuple):
 
     def _mark(self, checked: tuple[Batch, list[str], Array]) -> Marked:
         batch, texts, statuses = checked
-        own = np.asarray(self.model.evaluate_batch(texts, threads=1))
+        own = _evaluated(self.model, texts)
         words, perplexity = own["tokens"] - own["sentences"], np.minimum(own["perplexity"], HIGHEST)
         marks = np.empty(len(texts), MARKS)
         # Rounded here, so that a bound applies to the very number that is written.
         marks["perplexity"] = marks["rank"] = perplexity.round(4)
         if self.against:
-            general = np.minimum(self.against.evaluate_batch(texts, threads=1).perplexity, HIGHEST)
+            general = np.minimum(_evaluated(self.against, texts)["perplexity"], HIGHEST)
             marks["rank"] = np.log10(perplexity / general).round(6) + 0.0  # never -0
         marks["status"] = np.maximum(statuses, np.where(words, MOSTLY_UNKNOWN * (2 * own["unknown"] > words), EMPTY))
         marks["perplexity"][words == 0] = marks["rank"][words == 0] = np.nan
         return Marked(batch, marks)
+
+
+def _evaluated(model: Model, texts: list[str]) -> Array:
+    """As one block, because after each kernel this thread must wait for the one that parses records."""
+    ids = model.lexicon.scan_documents(texts, bos=True, eos=True).ids
+    return np.asarray(evaluations_of(tally(ids, model.contents.trie)[: len(texts)]))
 
 
 def _not_strings(values: list[Any | Fault]) -> list[int]:
