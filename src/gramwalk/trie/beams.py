@@ -12,7 +12,6 @@ from gramwalk.trie.states import copy_safely, shorten
 from gramwalk.trie.window import BLOCK, WINDOW
 
 PAIRS = BLOCK // 2
-AHEAD = 8  # pairs
 
 
 def advance_beam(trie: Trie, states: Array, words: Array) -> Array:
@@ -54,9 +53,8 @@ def _advance_by_order(cells: Array, directory: Array, states: Array, words: Arra
 @kernel
 def _advance_hashed(cells: Array, directory: Array, states: Array, words: Array, log10s: Array) -> None:
     trie = Trie(cells, directory)
-    for pair in range(-AHEAD, len(words)):
-        if pair + AHEAD < len(words):
-            copy_safely(trie, states[pair + AHEAD], states[pair + AHEAD])
-            probing.prefetch_after(trie, states[pair + AHEAD], as_int(words[pair + AHEAD]))
-        if pair >= 0:
-            log10s[pair], _ = probing.score_after(trie, states[pair], as_int(words[pair]), states[pair])
+    for start in range(0, len(words), BLOCK):
+        block = states[start : start + BLOCK]
+        for pair in range(len(block)):
+            copy_safely(trie, block[pair], block[pair])
+        probing.advance_block(trie, block, words[start : start + BLOCK], log10s[start:])

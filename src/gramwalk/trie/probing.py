@@ -73,6 +73,12 @@ def _home(table: _Table, key: np.uint64) -> int:
 
 
 @inlined
+def _prefetch_bucket(trie: Trie, table: _Table, bucket: int) -> None:
+    prefetch(trie.cells, table.origin + bucket * table.width)
+    prefetch(trie.cells, table.origin + (bucket + 2) * table.width)
+
+
+@inlined
 def _find(trie: Trie, table: _Table, key: np.uint64, bucket: int) -> int:
     """The cell of an n-gram's log10, or NO_SLOT."""
     for _ in range(table.size):
@@ -119,8 +125,7 @@ def prefetch_after(trie: Trie, state: Array, word: int) -> None:
     prefetch(trie.cells, _unigram(trie, as_int(key)))
     while state[order] != NO_SLOT:
         key, table = _longer_key(key, state[order] >> 32), _table(trie, order + 1)
-        prefetch(trie.cells, table.origin + _home(table, key) * table.width)
-        prefetch(trie.cells, table.origin + (_home(table, key) + 2) * table.width)
+        _prefetch_bucket(trie, table, _home(table, key))
         order += 1
 
 
@@ -160,8 +165,7 @@ def score_window(ids: Array, trie: Trie, log10s: Array, matched: Array) -> None:
                 has_suffix = (found[index + 1] == position) & (trie.cells[cells[position]] < SIGN)
                 pending += has_suffix & (backoff != NO_EXTENSION) & is_predicted(as_int(ids[position]))
         for index in range(pending):
-            prefetch(trie.cells, table.origin + homes[searching[index]] * table.width)
-            prefetch(trie.cells, table.origin + (homes[searching[index]] + 2) * table.width)
+            _prefetch_bucket(trie, table, homes[searching[index]])
         count = 0
         for index in range(pending):
             position = as_int(searching[index])
@@ -169,3 +173,45 @@ def score_window(ids: Array, trie: Trie, log10s: Array, matched: Array) -> None:
             if cell != NO_SLOT:
                 cells[position], log10s[position], found[count] = cell, _float(trie.cells[cell] | SIGN), position
                 matched[position], count = order + 1, count + 1
+
+
+@inlined
+def advance_block(trie: Trie, states: Array, words: Array, log10s: Array) -> None:
+    """`score_after` for fewer than WINDOW pairs, order by order, so that only what is needed gets fetched."""
+    top, count = trie.directory[ORDER], len(words)
+    # By pair: the key, cell and first word of the longest n-gram so far, and its order.
+    keys, cells = stack_array(WINDOW, np.uint64), stack_array(WINDOW, np.int64)
+    oldest, matched = stack_array(WINDOW, np.int64), stack_array(WINDOW, np.int64)
+    searching = stack_array(WINDOW, np.uint32)
+    for place in range(count):
+        keys[place] = oldest[place] = _file_id(trie, as_int(words[place]))
+        cells[place], searching[place] = _unigram(trie, oldest[place]), place
+        prefetch(trie.cells, cells[place])
+
+    for order in range(1, top + 1):
+        table, pending = _table(trie, min(order + 1, top)), 0
+        for index in range(count):
+            pair = searching[index]
+            cell, context = cells[pair], states[pair, order]
+            log10s[pair] = _float(trie.cells[cell] | SIGN) + backoff_in(context * (context != NO_SLOT))
+            matched[pair] = order
+            if order < top:
+                states[pair, order], oldest[pair] = oldest[pair] << 32 | trie.cells[cell + 1], context >> 32
+                keys[pair], searching[np.uint64(pending)] = _longer_key(keys[pair], oldest[pair]), pair
+                pending += (context != NO_SLOT) & (trie.cells[cell] < SIGN)
+        for index in range(pending):
+            cells[searching[index]] = _home(table, keys[searching[index]])
+            _prefetch_bucket(trie, table, cells[searching[index]])
+        count = 0
+        for index in range(pending):
+            pair = searching[index]
+            cells[pair], searching[np.uint64(count)] = _find(trie, table, keys[pair], cells[pair]), pair
+            count += cells[pair] != NO_SLOT
+
+    for place in range(len(words)):
+        state, is_kept = states[place], False
+        for order in range(1, top):
+            log10s[place] += backoff_in(state[order] * ((order > matched[place]) & (state[order] != NO_SLOT)))
+        for order in range(top - 1, 0, -1):
+            is_kept |= (order <= matched[place]) & (np.uint32(state[order]) != NO_EXTENSION)
+            state[order] = state[order] if is_kept else NO_SLOT
