@@ -238,3 +238,13 @@ def test_other_quotation_marks_are_named_as_the_cause(known, typed, write, tmp_p
     assert f"it knows {known!r}" in run("predict", path, f"I {typed}").stderr
     assert f"where the model knows {known!r}" in run("evaluate", path, write(f"I {typed} know.")).stderr
     assert "quotation" not in run("evaluate", path, write(f"I {known} care.")).stderr
+
+
+def test_training_on_running_text_suggests_prose(write, tmp_path):
+    text = "It was late, and cold, and the\nlamps, one by one, went out.\n"
+
+    def notes(content, *options):
+        return run("train", write(content), "--out", tmp_path / "m.gram", *options).stderr
+
+    assert "and 'cold,' as a word. For running text, such as a book, add --tokenizer prose." in notes(text)
+    assert "prose" not in notes(text, "--tokenizer", "words") + notes(text.replace(",", " ,"))

@@ -273,3 +273,10 @@ def test_query_answers_each_line_as_it_arrives():
         process.communicate()
         watchdog.cancel()
     assert answers == [[b"w0", b"</s>"], [b"w1", b"w2", b"</s>"]]
+
+
+def test_query_prints_the_same_for_a_file_as_for_a_pipe(write):
+    path = write("\n".join(random_lines(3, lines=60_000)))
+    with path.open("rb") as file:
+        printed = subprocess.run([*COMMAND, "query", FILES[0]], stdin=file, capture_output=True).stdout.decode()
+    assert printed.split("\n")[:60_000] == run("query", FILES[0], stdin=path.read_bytes()).stdout.split("\n")[:-5]

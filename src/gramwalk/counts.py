@@ -14,6 +14,7 @@ from gramwalk.crews import Crew
 from gramwalk.errors import GramwalkError, whole_number
 from gramwalk.files import FileName, as_path, writing
 from gramwalk.finishing import model_of
+from gramwalk.formats.count_lines import count_lines
 from gramwalk.model import Model
 from gramwalk.storage import memory_store
 from gramwalk.text.lexicon import Lexicon
@@ -119,16 +120,19 @@ class Counts:
 
     def ngrams(self, order: int) -> Iterator[tuple[tuple[str, ...], int]]:
         """The n-grams seen at one order, with their counts."""
-        pieces = self._list(whole_number("order", order, 1, self.order))
-        return chain.from_iterable(zip(ngrams, counts, strict=True) for ngrams, counts in pieces)
+        word = self.vocabulary.__getitem__
+        return chain.from_iterable(
+            zip(zip(*(map(word, column) for column in words.T.tolist()), strict=True), counts.tolist(), strict=True)
+            for words, counts in self._list(whole_number("order", order, 1, self.order))
+        )
 
     def save(self, path: FileName) -> None:
         """Write a count file as SRILM does: on each line an n-gram, a tab and its count."""
         with writing(as_path(path)) as file:
             for order in range(1, self.order + 1):
                 progress.report("Writing counts", order - 1, self.order)
-                for ngrams, counts in self._list(order):
-                    file.write("".join(map("{}\t{}\n".format, map(" ".join, ngrams), counts)).encode())
+                for words, counts in self._list(order):
+                    file.write(count_lines(words, counts, self.lexicon.vocabulary).data)
 
     def smooth(
         self,
@@ -161,15 +165,21 @@ class Counts:
                 return len(ids), None
         return len(ids), row
 
-    def _list(self, order: int) -> Iterator[tuple[Iterator[tuple[str, ...]], list[int]]]:
-        top, word = self._levels[order - 1], self.vocabulary.__getitem__
+    def _list(self, order: int) -> Iterator[tuple[Array, Array]]:
+        """Some n-grams at a time, as uint32[n-grams, order], with their counts."""
+        top = self._levels[order - 1]
         for start, stop in pairwise(even_bounds(len(top.words), 4096)):
             rows = (start + np.flatnonzero(top.counts[start:stop])).astype(np.uint32)
-            counts, columns = top.counts[rows].tolist(), []
-            for level in reversed(self._levels[:order]):
-                columns.append(list(map(word, level.words[rows].tolist())))
-                rows = (level.starts.searchsorted(rows, "right") - 1).astype(np.uint32)
-            yield zip(*reversed(columns), strict=True), counts
+            words, counts = np.empty((len(rows), order), np.uint32), top.counts[rows]
+            for column, level in reversed(list(enumerate(self._levels[:order]))):
+                words[:, column], rows = level.words[rows], _parents(level.starts, rows)
+            yield words, counts
+
+
+def _parents(starts: Array, rows: Array) -> Array:
+    """Of ascending rows. Searching only between the first's and the last's stays in the cache."""
+    first, last = starts.searchsorted(rows[[0, -1]], "right") if len(rows) else (0, 0)
+    return np.asarray(first - 1 + starts[first:last].searchsorted(rows, "right"), np.uint32)
 
 
 def _levels(tables: list[CountTable], order: int) -> list[_Level]:

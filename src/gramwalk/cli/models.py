@@ -35,6 +35,8 @@ def train(corpus: tuple[Path, ...], out: Path, **settings: Any) -> None:
         f"Wrote {out}: order {model.order}, {sum(facts['ngrams']):,} n-grams and a vocabulary of "
         f"{model.vocabulary_size:,}, from {facts['tokens']:,} tokens in {facts['sentences']:,} sentences."
     )
+    if _is_default("tokenizer") and not settings["counts"]:
+        _suggest_prose(model)
 
 
 @click.command()
@@ -48,8 +50,7 @@ def count(corpus: tuple[Path, ...], out: Path, **settings: Any) -> None:
     """
     from gramwalk.text.sources import files_of
 
-    is_default = click.get_current_context().get_parameter_source("order") is click.core.ParameterSource.DEFAULT
-    if settings["counts"] and is_default:
+    if settings["counts"] and _is_default("order"):
         raise GramwalkError("Say with --order how long the count files' n-grams are, for any longer ones are left out.")
     check_writable(out)
     options.guard_tokenizer()
@@ -95,3 +96,18 @@ def info(model: "gramwalk.Model", verify: bool, as_json: bool) -> None:
         with console.progress_bar():
             facts["checksum"] = "correct" if model.verify() else "none in this format"
     console.write_lines([json.dumps(facts)] if as_json else labelled(readable(facts)))
+
+
+def _is_default(parameter: str) -> bool:
+    return click.get_current_context().get_parameter_source(parameter) is click.core.ParameterSource.DEFAULT
+
+
+def _suggest_prose(model: "gramwalk.Model") -> None:
+    """In text that is split already, hardly a word ends in a comma."""
+    common = [model.lexicon.word(word) for word in range(min(model.vocabulary_size + 1, 2000))]
+    stuck = [word for word in common if word.endswith(",") and word[:-1].isalpha()]
+    if len(stuck) > max(2, len(common) / 50):
+        console.say(
+            f"Note: Each line was taken as a sentence, and {stuck[0]!r:.40} as a word. "
+            "For running text, such as a book, add --tokenizer prose."
+        )

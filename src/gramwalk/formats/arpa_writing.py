@@ -11,13 +11,13 @@ from gramwalk.arrays import Array
 from gramwalk.formats.contents import Contents
 from gramwalk.formats.decimals import MAX_WIDTH, write_decimal
 from gramwalk.formats.image import let_go
+from gramwalk.formats.spelling import letters_in, write_ngram
 from gramwalk.jit import kernel
-from gramwalk.jit.intrinsics import load_eight, prefetch, store_eight
 from gramwalk.text.vocabulary import Vocabulary
 from gramwalk.threads import even_bounds, map_in_order
 from gramwalk.trie.listing import Listing, list_ngrams
 
-TAB, SPACE, NEWLINE = b"\t \n"
+TAB, NEWLINE = b"\t\n"
 PIECE = 1 << 17  # words formatted at a time
 PIECES_HELD = 8
 
@@ -38,18 +38,9 @@ def write(contents: Contents, file: BinaryIO, threads: int) -> None:
 
 def _lines(contents: Contents, order: int, span: tuple[int, int]) -> Array:
     listing = list_ngrams(*span, contents.trie, order)
-    out = np.empty(_letters(listing, contents.vocabulary) + len(listing.words) * 2 * MAX_WIDTH, np.uint8)
+    letters = letters_in(listing.words.reshape(-1), contents.vocabulary)
+    out = np.empty(letters + len(listing.words) * 2 * MAX_WIDTH, np.uint8)
     return out[: _format_lines(listing, contents.vocabulary, order < contents.trie.order, out)]
-
-
-@kernel
-def _letters(listing: Listing, vocabulary: Vocabulary) -> int:
-    """The bytes that the words take, each with one separator."""
-    total = 0
-    for word in listing.words.flat:
-        prefetch(vocabulary.spelling, vocabulary.offsets[word])
-        total += vocabulary.offsets[word + 1] - vocabulary.offsets[word]
-    return total
 
 
 @kernel
@@ -58,15 +49,8 @@ def _format_lines(listing: Listing, vocabulary: Vocabulary, with_backoffs: bool,
     position = 0
     for row in range(len(listing.words)):
         position = write_decimal(listing.log10s[row], out, position)
-        for column in range(listing.words.shape[1]):
-            out[position] = SPACE if column else TAB
-            word = listing.words[row, column]
-            start, length = vocabulary.offsets[word], vocabulary.offsets[word + 1] - vocabulary.offsets[word]
-            done = 0
-            while done < length - 1:  # what is copied past the word's end is overwritten next
-                store_eight(out, position + 1 + done, load_eight(vocabulary.spelling, start + done))
-                done += 8
-            position += length
+        out[position] = TAB
+        position = write_ngram(listing.words, row, vocabulary, out, position + 1)
         if with_backoffs:
             out[position] = TAB
             position = write_decimal(listing.backoffs[row], out, position + 1)

@@ -33,6 +33,17 @@ def _write_eight_digits(number: int, out: Array, position: int) -> None:
 
 
 @inlined
+def write_whole(number: int, out: Array, position: int) -> int:
+    """Write a number that is not negative at `out[position]`. Gives the position after."""
+    end, rest = position + 1, number // 10
+    while rest:
+        end, rest = end + 1, rest // 10
+    for index in range(end - 1, position - 1, -1):
+        out[index], number = ZERO + number % 10, number // 10
+    return end
+
+
+@inlined
 def write_decimal(value: np.float32, out: Array, position: int) -> int:
     """Write at `out[position]`, without an exponent, and perhaps scribble after it. Gives the position after."""
     number = as_float(value) if abs(value) < MAX_DECIMAL else LOWEST

@@ -3,7 +3,8 @@
 import numpy as np
 
 from gramwalk.arrays import Array
-from gramwalk.formats.decimals import MAX_DECIMAL, MAX_WIDTH, MINUS, ZERO, write_decimal
+from gramwalk.formats.decimals import MAX_DECIMAL, MAX_WIDTH, MINUS, write_decimal, write_whole
+from gramwalk.formats.spelling import letters_in, write_word
 from gramwalk.jit import as_int, inlined, kernel
 from gramwalk.text.scanning import DOCUMENT_END, Scan
 from gramwalk.text.vocabulary import NEWLINE, NO_WORD, UNK, Vocabulary
@@ -18,9 +19,8 @@ TOTAL, OOV, INF = (np.frombuffer(text, np.uint8) for text in (b"Total: ", b" OOV
 def answered(scanned: Scan, vocabulary: Vocabulary, trie: Trie, by_word: bool, by_line: bool) -> tuple[bytes, Array]:
     """The text for some documents, and their sums: the log10, that of known words, the tokens and the unknown ones."""
     ids, strangers = scanned
-    known = ids[ids < vocabulary.size]
-    letters = len(strangers) + int((vocabulary.offsets[known + 1] - vocabulary.offsets[known]).sum())
-    out = np.empty(letters + len(ids) * (48 + MAX_WIDTH), np.uint8)
+    letters = len(strangers) + letters_in(ids, vocabulary)
+    out = np.empty(letters + len(ids) * (48 + MAX_WIDTH), np.uint8)  # for any id, order and number, or a line's total
     size, *sums = _write(ids, strangers, vocabulary, *score_each(ids, trie), by_word, by_line, out)
     return out[:size].tobytes(), np.array(sums)
 
@@ -34,30 +34,20 @@ def _copy(letters: Array, out: Array, position: int) -> int:
 
 
 @inlined
-def _write_whole(number: int, out: Array, position: int) -> int:
-    end, rest = position + 1, number // 10
-    while rest:
-        end, rest = end + 1, rest // 10
-    for index in range(end - 1, position - 1, -1):
-        out[index], number = ZERO + number % 10, number // 10
-    return end
-
-
-@inlined
 def _write_log10(log10: float, out: Array, position: int) -> int:
     if abs(np.float32(log10)) < MAX_DECIMAL:
         return write_decimal(np.float32(log10), out, position)
     out[position] = MINUS
     position += log10 < 0
-    return _write_whole(round(abs(log10)), out, position) if abs(log10) < 1e18 else _copy(INF, out, position)
+    return write_whole(round(abs(log10)), out, position) if abs(log10) < 1e18 else _copy(INF, out, position)
 
 
 @inlined
 def _write_after_word(word: int, order: int, log10: float, out: Array, position: int) -> int:
     out[position] = EQUALS
-    position = _write_whole(word, out, position + 1)
+    position = write_whole(word, out, position + 1)
     out[position] = SPACE
-    position = _write_whole(order, out, position + 1)
+    position = write_whole(order, out, position + 1)
     out[position] = SPACE
     position = _write_log10(log10, out, position + 1)
     out[position] = TAB
@@ -76,13 +66,12 @@ def _write(
     out: Array,
 ) -> tuple[int, float, float, int, int]:
     """Gives the bytes written, and the sums."""
-    spelling, offsets, _ = vocabulary
     position = stranger = tokens = unknown = line_unknown = 0
     log10 = known_log10 = line_log10 = 0.0
     for index in range(len(ids)):
         token = as_int(ids[index])
         if is_predicted(token):
-            word = word_of(token, len(offsets) - 1)
+            word = word_of(token, len(vocabulary.offsets) - 1)
             line_log10, line_unknown, tokens = line_log10 + log10s[index], line_unknown + (word == UNK), tokens + 1
             known_log10 += 0.0 if word == UNK else log10s[index]
             if by_word:
@@ -92,12 +81,12 @@ def _write(
                         position, stranger = position + 1, stranger + 1
                     stranger += 1
                 else:
-                    position = _copy(spelling[offsets[word] : offsets[word + 1] - 1], out, position)
+                    position = write_word(word, vocabulary, out, position)
                 position = _write_after_word(word, as_int(orders[index]), log10s[index], out, position)
         elif token == DOCUMENT_END:
             if by_line:
                 position = _write_log10(line_log10, out, _copy(TOTAL, out, position))
-                position = _write_whole(line_unknown, out, _copy(OOV, out, position))
+                position = write_whole(line_unknown, out, _copy(OOV, out, position))
                 out[position] = NEWLINE
                 position += 1
             log10, unknown, line_log10, line_unknown = log10 + line_log10, unknown + line_unknown, 0.0, 0
