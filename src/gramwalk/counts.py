@@ -172,14 +172,9 @@ class Counts:
             rows = (start + np.flatnonzero(top.counts[start:stop])).astype(np.uint32)
             words, counts = np.empty((len(rows), order), np.uint32), top.counts[rows]
             for column, level in reversed(list(enumerate(self._levels[:order]))):
-                words[:, column], rows = level.words[rows], _parents(level.starts, rows)
+                words[:, column] = level.words[rows]
+                rows = (level.starts.searchsorted(rows, "right") - 1).astype(np.uint32)
             yield words, counts
-
-
-def _parents(starts: Array, rows: Array) -> Array:
-    """Of ascending rows. Searching only between the first's and the last's stays in the cache."""
-    first, last = starts.searchsorted(rows[[0, -1]], "right") if len(rows) else (0, 0)
-    return np.asarray(first - 1 + starts[first:last].searchsorted(rows, "right"), np.uint32)
 
 
 def _levels(tables: list[CountTable], order: int) -> list[_Level]:
