@@ -90,6 +90,25 @@ def test_top_p_is_reached_exactly_by_equal_words():
         assert (model.walk("a", top_p=tenths / 10).distribution() > 0).sum() == tenths
 
 
+def with_orders(write, *orders):
+    counts = "".join(f"ngram {order}={len(lines)}\n" for order, lines in enumerate(orders, 1))
+    sections = "".join(f"\\{order}-grams:\n" + "\n".join([*lines, ""]) for order, lines in enumerate(orders, 1))
+    return gramwalk.load(write(f"\\data\\\n{counts}{sections}"))
+
+
+@pytest.mark.parametrize("top_p", [None, 0.9])
+def test_drawing_above_a_context_in_which_nothing_is_possible(write, top_p):
+    unigrams = ["-99 <s>", "-1 </s>", "-0.5 a -inf", "-0.5 b"]
+    model = with_orders(write, unigrams, ["-1 b a", "-inf a a"], ["-1 b a a", "-0.5 b a b"])
+    assert_fits(next_words(model, "b a", 2000, top_p=top_p), {"a": 10**-1, "b": 10**-0.5})
+
+
+def test_top_p_breaks_ties_by_id_behind_a_back_off_of_nearly_nothing(write):
+    unigrams = ["-99 <s>", "-3 </s>", "-0.5 a -4e-17", "-0.5 b", "-0.5 c"]
+    model = with_orders(write, unigrams, ["-3 b a"], ["-3 b a </s>"])
+    assert set(next_words(model, "b a", 100, top_p=0.3)) == {"a"}
+
+
 @pytest.mark.parametrize("smoothing", SMOOTHERS)
 def test_very_low_temperatures_are_greedy(smoothing):
     model = gramwalk.train(["a <unk>"] * 9 + ["a b c"] * 3 + ["a d", "e"], 3, smoothing)

@@ -186,3 +186,9 @@ def test_rows_of_ids_score_as_their_words_do(form, bos, eos, model):
 def test_batches_that_are_refused(batch, complaint, model):
     with pytest.raises(GramwalkError, match=complaint):
         model.score_batch(batch)
+
+
+@pytest.mark.parametrize("record", ['{"text": %s, "n": 1}', '{"text": "a", "n": %s}'])
+def test_a_deeply_nested_value_is_a_plain_error(record, write):
+    with pytest.raises(GramwalkError, match="Line 1 of"):
+        gramwalk.train(write(record % ("[" * 1010 + "]" * 1010), "deep.jsonl"), weights="n")

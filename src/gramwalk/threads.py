@@ -74,7 +74,10 @@ class _Job(Generic[R]):
         """Run it on this thread, unless it has started."""
         if self.future.cancel():
             self.future = Future()
-            self.future.set_result(self._run())
+            try:
+                self.future.set_result(self._run())
+            except Exception as error:  # to be raised in its turn
+                self.future.set_exception(error)
 
     def _run(self) -> R:
         return self._calls.pop()()

@@ -1,6 +1,7 @@
 """Files of records (JSONL, CSV, Parquet), and plain text as a record a line."""
 
 import re
+import reprlib
 from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 from operator import contains
@@ -80,7 +81,9 @@ class Records:
             yield batch
 
     def fault_in(self, value: object) -> Fault:
-        return value if isinstance(value, Fault) else Fault(f"has {value!r:.40} in {self.field!r}, which is not text")
+        if isinstance(value, Fault):
+            return value
+        return Fault(f"has {reprlib.repr(value):.40} in {self.field!r}, which is not text")
 
     def _kind_of_opening(self, how: Reading) -> str:
         opening = ""

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, compress, islice
 from numbers import Real
@@ -90,7 +91,7 @@ def _file_pairs(records: Records, place: str) -> Iterator[Pairs]:
                 [_cut_weight(line, place) for line in compress(texts, filled)],
             )
             texts, fields = [text for text, _ in cuts], [[weight for _, weight in cuts]]
-        spelled = list(map(str, fields[0]))
+        spelled = list(map(str, fields[0])) if set(map(type, fields[0])) <= {str, int} else [""]
         if all(map(str.isdecimal, spelled)) and max(map(len, spelled), default=0) < 16:  # the usual case, quickly
             yield texts, list(map(int, spelled))
         else:
@@ -101,9 +102,10 @@ def _file_pairs(records: Records, place: str) -> Iterator[Pairs]:
 
 
 def _weight(given: object, place: str) -> int:
-    value = float(str(given)) if WHOLE_NUMBER.fullmatch(str(given)) else math.inf
+    is_number = not isinstance(given, list | dict) and WHOLE_NUMBER.fullmatch(str(given))
+    value = float(str(given)) if is_number else math.inf
     if value > MAX_WEIGHT or not value.is_integer():
-        cause = given.cause if isinstance(given, Fault) else f"has {given!r:.40} for a count"
+        cause = given.cause if isinstance(given, Fault) else f"has {reprlib.repr(given):.40} for a count"
         raise GramwalkError(f"{place} {cause}: give a whole number from 0 to 10^15.")
     return int(value)
 

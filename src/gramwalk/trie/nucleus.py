@@ -23,6 +23,7 @@ from gramwalk.trie.states import step
 from gramwalk.trie.urns import Urns, draw, weight_of
 
 SUBTRACTED = 0.5
+LEAST_BACKOFF = 1e-6  # in size: sums of float32s above it are exact in float64, so that ties stay ties
 MAX_ENTRIES = 1 << 22  # kept in all ledgers together, beyond those of one state
 LONGEST_STATE = MAX_ORDER + 1
 
@@ -42,13 +43,15 @@ class Nucleus:
         self._scratch = np.empty(2 * trie.slots[0], complex)
 
     def draw(self, state: Array, temperature: float, top_p: float, random: Array, tries: int) -> int:
-        """A word of the nucleus, or NO_WORD if none came up in so many tries."""
+        """A word of the nucleus, or NO_WORD if none came up in so many tries, or if ranks cannot be trusted."""
         ledgers, paid = [], 0.0
         for order, slot in reversed(list(enumerate(state.tolist()))):
             if slot != NO_SLOT and paid > -math.inf:
                 ledger = self._ledgers.get((order, slot, temperature)) or self._make_ledger(state, order, temperature)
                 ledgers.append((ledger, paid))
                 paid += ledger.backoff
+                if 0 < abs(ledger.backoff) < LEAST_BACKOFF:
+                    return NO_WORD
         peak = max(paid + ledger.peak for ledger, paid in ledgers)
         scaled = [(ledger, paid, 10 ** (min(paid + ledger.peak - peak, 0) / temperature)) for ledger, paid in ledgers]
         allowed = top_p * sum(scale * ledger.sums.item(-1) for ledger, _, scale in scaled)

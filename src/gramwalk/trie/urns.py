@@ -40,6 +40,7 @@ WEIGHTS_USED, URNS_MADE = range(2)
 MAX_BUCKETS = 1 << 22
 SPARE_WEIGHTS = 1 << 26
 LN_10 = math.log(10)
+LOWEST_PEAK = -1e300  # finite, so that an urn of impossible words weighs 0 and not NaN
 
 
 class Urns(NamedTuple):
@@ -108,7 +109,8 @@ def _make_urn(trie: Trie, state: Array, order: int, shorter: int, temperature: f
     first, size = children(level, state[order], above)
     backoff = backoff_at(level, state[order])
 
-    peak = shorter_peak = backoff + weights[shorter + PEAK] if order else -math.inf
+    shorter_peak = backoff + weights[shorter + PEAK] if order else -math.inf
+    peak = max(shorter_peak, LOWEST_PEAK)
     for slot in range(first, first + size):
         if BOS < word_at(above, slot) < level.words:
             peak = max(peak, log10_at(above, slot))
