@@ -83,6 +83,8 @@ def test_a_probing_file_answers_all_that_needs_no_listing(tmp_path):
         assert model.explain(context + " qq") == listed.explain(context + " qq")
     assert model.generate(seed=0, top_k=9, top_p=0.9) == listed.generate(seed=0, top_k=9, top_p=0.9)
     assert model.walk("w0", top_p=0.9).distribution() == pytest.approx(listed.walk("w0", top_p=0.9).distribution())
+    nucleus = {model.vocabulary[word] for word in np.flatnonzero(listed.walk("w0", top_p=0.9).distribution())}
+    assert {next(model.walk("w0", seed=seed, top_p=0.9)).word for seed in range(500)} == nucleus
     assert len(set(model.generate(sentences=20, seed=0))) > 10
     assert pickle.loads(pickle.dumps(model)).score(LINES[0]) == model.score(LINES[0])
     for action in (lambda: model.ngrams(2), lambda: model.save(tmp_path / "model.gram")):

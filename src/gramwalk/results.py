@@ -79,7 +79,7 @@ def warn_of_unknown_words(unknown: int, words: int) -> None:
 
 def warn_of_quotation_marks(lexicon: Lexicon, packed: bytes) -> None:
     """If their shape accounts for a tenth of the first unknown words."""
-    unknown = lexicon.scan(packed).strangers.decode().split("\n")[:-1][:1000]
+    unknown = lexicon.scan(packed).strangers.decode().split("\n", 1000)[:-1]
     known = lexicon.respellings(unknown)
     if 10 * sum(token in known for token in unknown) > len(unknown):
         token = max(known, key=len)

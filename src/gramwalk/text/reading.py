@@ -120,7 +120,7 @@ def _codec(encoding: str) -> object:
 
 
 def _watched(chunks: Iterable[bytes], path: Path, name: str) -> Iterator[bytes]:
-    """Reports progress."""
+    """Reports progress, and refuses Parquet."""
     total = path.stat().st_size if path.is_file() and not is_compressed(path) else None
     done = 0
     for chunk in chunks:

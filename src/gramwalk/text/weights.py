@@ -91,14 +91,20 @@ def _file_pairs(records: Records, place: str) -> Iterator[Pairs]:
                 [_cut_weight(line, place) for line in compress(texts, filled)],
             )
             texts, fields = [text for text, _ in cuts], [[weight for _, weight in cuts]]
-        spelled = list(map(str, fields[0])) if set(map(type, fields[0])) <= {str, int} else [""]
-        if all(map(str.isdecimal, spelled)) and max(map(len, spelled), default=0) < 16:  # the usual case, quickly
-            yield texts, list(map(int, spelled))
+        if _are_short_integers(fields[0]):  # the usual case, quickly
+            yield texts, list(map(int, fields[0]))
         else:
             yield (
                 texts,
                 [_weight(value, records.place(number)) for value, number in zip(fields[0], numbers, strict=True)],
             )
+
+
+def _are_short_integers(values: list[Any]) -> bool:
+    if not set(map(type, values)) <= {str, int}:
+        return False
+    spelled = list(map(str, values))
+    return all(map(str.isdecimal, spelled)) and max(map(len, spelled), default=0) < 16
 
 
 def _weight(given: object, place: str) -> int:
